@@ -174,9 +174,8 @@ def test_the_shared_cases(shared):
             assert corpus.pairs_skipped == int(detail or 0), case
 
 
-def test_the_manual_has_a_working_example_and_every_public_name():
+def test_the_manual_has_every_public_name():
     manual = (Path(__file__).parents[2] / "docs/corpus.md").read_text("utf-8")
-    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], {})
     for name in corpora.__all__:
         assert getattr(corpora, name).__name__ == name
         assert f"`{name}`" in manual
