@@ -1,8 +1,10 @@
 """Against a real scheduler and worker processes, on loopback."""
 
 import os
+import shutil
 import signal
 import socket
+import subprocess
 from functools import partial
 
 import pytest
@@ -13,6 +15,7 @@ from extract import memory, table
 from extract.job import extract_grammar
 from extract.settings import Settings
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 
 
@@ -82,6 +85,26 @@ def test_a_run_that_loses_its_scheduler_resumes_without_one(extract, local, tmp_
             extract(tmp_path, scheduler=doomed.scheduler_address, progress=close)
     assert extract(tmp_path, resume=True).report["resumed_from_sweep"] == 2
     assert result(tmp_path) == local
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+def test_tls_comes_from_dasks_configuration(extract, local, tmp_path):
+    key, cert = str(tmp_path / "key.pem"), str(tmp_path / "cert.pem")
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=localhost"
+    subprocess.run([*request.split(), "-keyout", key, "-out", cert], check=True)
+    tls = {role: {"key": key, "cert": cert} for role in ("scheduler", "worker", "client")}
+    comm = {"require-encryption": True, "tls.ca-file": cert} | {
+        f"tls.{role}.{name}": path for role, files in tls.items() for name, path in files.items()
+    }
+    configured = partial(dask.config.set, {f"distributed.comm.{k}": v for k, v in comm.items()})
+    with configured():
+        secure = start_cluster(2, processes=False, protocol="tls")
+    with secure:
+        with pytest.raises(StsgError, match="cannot reach a Dask scheduler at tls://"):
+            extract(tmp_path / "run", scheduler=secure.scheduler_address)
+        with configured():
+            extract(tmp_path / "run", scheduler=secure.scheduler_address)
+    assert result(tmp_path / "run") == local
 
 
 def test_an_unreachable_scheduler_is_named(extract, tmp_path):
