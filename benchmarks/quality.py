@@ -35,7 +35,9 @@ _ABLATION = (
     "paper",
     "ghkm:scores=plain",
     "ghkm",
-    "default:scores=plain:size=all",
+    "ghkm:learn=yes",
+    "default:scores=plain:size=all:learn=no",
+    "default:learn=no",
 )
 
 

@@ -29,6 +29,7 @@ def starting_weights(
         f"lexical_{source}_given_{target}": 0.6,
         "rule_given_root": 0.1,
         "confidence": 1.0,
+        "learned": 0.5,
         "lm": 1.0,
         "words": 3.5,
         "rules": -1.2,

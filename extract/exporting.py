@@ -122,7 +122,7 @@ def export_grammar(
         inputs = {role: each for role, each in run.report["inputs"].items() if role != "filter"}
         resources = Resources(threads or default_threads(), limit, cluster)
         if limit is not None:
-            require_room_for_table(limit, run.bitext, len(run.samples))
+            require_room_for_table(limit, run.bitext, len(run.samples), bool(request.options.learn))
         folder.begin(run.report["settings"] | request.settings(), inputs | request.checksums())
         results = {name: run.report[name] for name in _FROM_THE_RUN}
         return folder.finish(results | request.write(run, folder.path, resources, progress))

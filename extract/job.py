@@ -110,7 +110,7 @@ class Extraction:
             if output is not None:
                 return self._run_in_folder(read, output, sources, resources)
             corpus = read(None)
-            self._require_possible(corpus, resources)
+            self._require_possible(corpus, resources, None)
             run = self._derive(corpus, resources, None)
             heading = {"settings": self._settings(threads), "inputs": corpus.checksums}
             return replace(run, report=heading | run.report)
@@ -126,11 +126,13 @@ class Extraction:
         with claim_folder(
             output, RUN, resume=self.resume, overwrite=self.overwrite, reads=reads
         ) as folder:
-            request = self.table and TableRequest.prepare(self.table, self.settings, self.reading)
+            request = None
+            if self.table:
+                request = TableRequest.prepare(self.table, self.settings, self.reading)
             threads = self.threads or folder.stored_settings.get("threads", resources.threads)
             resources = replace(resources, threads=threads)
             corpus = read(folder.path if folder.stored_settings else None)
-            self._require_possible(corpus, resources)
+            self._require_possible(corpus, resources, request)
             folder.begin(
                 self._settings(threads) | (request.settings() if request else {}),
                 corpus.checksums | (request.checksums() if request else {}),
@@ -155,11 +157,14 @@ class Extraction:
         }
         return asdict(self.settings) | asdict(self.reading) | {"threads": threads} | running
 
-    def _require_possible(self, corpus: Corpus, resources: Resources) -> None:
+    def _require_possible(
+        self, corpus: Corpus, resources: Resources, request: TableRequest | None
+    ) -> None:
         number_families(corpus.bitext.trees.labels, self.settings.family)
         if resources.memory is not None:
             shards = 0 if resources.cluster else resources.threads
-            require_room(resources.memory, corpus.bitext, self.settings, shards)
+            learn = bool(request and request.options.learn)
+            require_room(resources.memory, corpus.bitext, self.settings, shards, learn)
 
     def _derive(self, corpus: Corpus, resources: Resources, folder: Path | None) -> Run:
         bitext, chain = corpus.bitext, Chain()

@@ -9,7 +9,7 @@ import numpy as np
 from corpora.bitext import Bitext
 from corpora.errors import StsgError
 from extract.counting import Counting, tally
-from extract.settings import Settings
+from extract.settings import NODES_TO_LEARN_FROM, Settings
 from stsg.runs.sizes import spell_size
 from stsg.synchronous.derivations import Derivations
 from stsg.synchronous.rules import JoinLimits, RuleShape
@@ -26,6 +26,9 @@ _COUNT_SLOT = 48  # with the half-sized table that it is copied from
 _SEATED_RULE = 400
 _WORKING_TALLY = 260
 _WAITING_TALLY = 120
+_FOLD_TABLE = 150 << 20  # for counting, beyond the least
+_LEARNING = 100 << 20
+_LEARNING_NODE = 450
 
 _PILOT_PAIRS = range(500, 5000)
 _TALLIES_IN_A_TASK = range(50_000, 1_000_000)
@@ -47,7 +50,7 @@ def expected_tallies(counting: Counting, bitext: Bitext, samples: list[Derivatio
     return len(found) * len(bitext.trees.label) / len(pilot.trees.label)
 
 
-def require_room(limit: int, bitext: Bitext, settings: Settings, shards: int) -> None:
+def require_room(limit: int, bitext: Bitext, settings: Settings, shards: int, learn: bool) -> None:
     """Refuse a job that cannot fit. `shards` counts those on this machine."""
     samples = min(settings.samples, settings.sweeps) if settings.method == "sampled" else 0
     if samples:
@@ -62,14 +65,22 @@ def require_room(limit: int, bitext: Bitext, settings: Settings, shards: int) ->
                 f"--memory is {spell_size(limit)}, but the sampler's state needs about "
                 f"{spell_size(needed)}; fewer --samples or --threads need less"
             )
-    require_room_for_table(limit, bitext, samples)
+    require_room_for_table(limit, bitext, samples, learn)
 
 
-def require_room_for_table(limit: int, bitext: Bitext, samples: int) -> None:
-    if (needed := _least_for_table(bitext, samples)) > limit:
+def require_room_for_table(limit: int, bitext: Bitext, samples: int, learn: bool) -> None:
+    least = _least_for_table(bitext, samples)
+    needed = least + (_for_learning(bitext) if learn else 0)
+    if needed > limit:
         raise StsgError(
             f"--memory is {spell_size(limit)}, but this corpus needs about {spell_size(needed)}"
+            + f", or {spell_size(least)} with --no-learn" * learn
         )
+
+
+def room_for_fold(bitext: Bitext, samples: int) -> int:
+    """The limit for a table that is made only to learn from."""
+    return _least_for_table(bitext, samples) + _FOLD_TABLE
 
 
 def plan_table(
@@ -94,6 +105,12 @@ def _resident(bitext: Bitext, samples: int) -> int:
     arrays = sum(getattr(value, "nbytes", 0) for part in parts for value in vars(part).values())
     words = len(bitext.trees.words) + len(bitext.strings.words)
     return _PROGRAM + arrays + words * _WORD + (samples + 1) * _SPAN * len(bitext.trees.label)
+
+
+def _for_learning(bitext: Bitext) -> int:
+    """A fold's table, language model and decoder, and every fold's translations."""
+    nodes = min(len(bitext.trees.label), NODES_TO_LEARN_FROM)
+    return _LEARNING + _LEARNING_NODE * nodes + _WORD * len(bitext.strings.words)
 
 
 def _least_for_table(bitext: Bitext, samples: int) -> int:

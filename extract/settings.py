@@ -101,6 +101,7 @@ class TableOptions:
     min_count: float = 0.0
     max_translations: int | None = None  # for one source side; 0 keeps all
     filter: str | Path | None = None
+    learn: bool | None = None  # whether to add the `learned` feature
 
     def __post_init__(self) -> None:
         require_choice("--format", self.format, TableFormat)
@@ -116,17 +117,26 @@ class TableOptions:
             raise StsgError(f"--size must be a number, 'auto' or 'all', not {self.size!r}")
         _require_range("min-count", self.min_count, 0)
         _require_range("max-translations", self.max_translations, 0)
+        if self.learn and not self._can_learn:
+            raise StsgError("--learn needs --tree-side source, and a format other than niutrans")
+
+    @property
+    def _can_learn(self) -> bool:
+        """Parsing the training text is too slow, and NiuTrans's rules have lost their tags."""
+        return self.tree_side == "source" and self.format != "niutrans"
 
     def for_run(self, settings: Settings) -> "TableOptions":
         """These options, with each None replaced by the default for a run with those settings."""
         is_paper = settings.preset == "paper"
         compose = self.compose or (1 if is_paper else 4)
         keeps_all = compose == 1 or self.format in ("text", "jsonl", "parquet")
+        is_plain_method = keeps_all or is_paper or settings.method == "ghkm"
         defaults: dict[str, Any] = {
             "compose": compose,
             "ghkm_weight": 0.0 if is_paper else 0.3,
             "scores": "plain" if is_paper or compose == 1 else "smoothed",
-            "size": "all" if keeps_all or is_paper or settings.method == "ghkm" else "auto",
+            "size": "all" if is_plain_method else "auto",
+            "learn": self._can_learn and not is_plain_method,
             "max_translations": 0 if keeps_all else {"source": 20, "target": 100}[self.tree_side],
         }
         return replace(self, **{k: v for k, v in defaults.items() if getattr(self, k) is None})
@@ -140,6 +150,8 @@ def default_threads() -> int:
 CHECKPOINT_EVERY = 10
 # Below the tables of Travatar's and of Moses's own extractors.
 AUTO_SIZE = {"source": 0.9, "target": 0.7}
+# Of binarised trees: about 700,000 words. It bounds what `--learn` costs in time and memory.
+NODES_TO_LEARN_FROM = 1_500_000
 
 _PAPER_SETTINGS: dict[str, Any] = {
     "binarize": "none",

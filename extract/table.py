@@ -4,11 +4,11 @@ import math
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from decoder_io.export import rule_shape
 from extract import counting as steps
 from extract.cluster import Cluster
 from extract.counting import Counting, Records
-from extract.memory import RULES_IN_A_BLOCK, plan_table
+from extract.memory import RULES_IN_A_BLOCK, plan_table, room_for_fold
 from extract.run import Run
 from extract.scoring import Scorer
 from extract.settings import AUTO_SIZE, TableOptions, default_threads
@@ -25,6 +25,9 @@ from extract.tasks import LocalTasks, Tasks
 from stsg.runs.progress import Progress, silent
 from stsg.synchronous.rules import JoinLimits, RuleShape, RuleTable
 from stsg.synchronous.subsets import subset
+
+if TYPE_CHECKING:
+    from extract.learning import TraitWeights
 
 # A table this small costs a decoder nothing, and its corpus has no rule to spare.
 _FEWEST_RULES_BY_DEFAULT = 100_000
@@ -60,6 +63,7 @@ def table_blocks(
     """`build_table`'s rules, in one or more blocks."""
     options = options.for_run(run.settings)
     shape = shape or rule_shape(options.format, options.tree_side)
+    learned = _learn(run, resources, progress) if options.learn else None
     counting, labels = _counting(run, options, shape), len(run.bitext.trees.labels)
     progress("Counting rules", 0, None)
     cluster, memory = resources.cluster, resources.memory
@@ -81,9 +85,22 @@ def table_blocks(
         total, done = int(by_priority[least:].sum()), 0
         for block in _blocks(map(tasks.fetch, parts)):
             progress("Scoring rules", done, total)
-            yield scorer.table(block)
+            yield learned.added_to(scorer.table(block)) if learned else scorer.table(block)
             done += len(block)
         progress("Scoring rules", done, total)
+
+
+def _learn(run: Run, resources: Resources, progress: Progress) -> "TraitWeights":
+    """From the run's default tables, so that no option changes the weights or their cost."""
+    from extract.learning import learn_traits  # SciPy is slow to load
+
+    options = TableOptions("travatar", "source", learn=False)
+
+    def blocks_of(part: Run) -> Iterator[RuleTable]:
+        memory = room_for_fold(part.bitext, len(part.samples))
+        return table_blocks(part, options, None, replace(resources, memory=memory, cluster=None))
+
+    return learn_traits(run, blocks_of, resources.threads, progress)
 
 
 def _counting(run: Run, options: TableOptions, shape: RuleShape) -> Counting:

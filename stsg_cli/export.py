@@ -26,6 +26,7 @@ def export(
     size: table.Size = None,
     min_count: table.MinCount = TableOptions.min_count,
     max_translations: table.MaxTranslations = None,
+    learn: table.Learn = None,
     filter: table.Filter = None,
     encoding: corpus.Encoding = CorpusOptions.encoding,
     threads: run_options.Threads = None,

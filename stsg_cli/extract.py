@@ -87,6 +87,7 @@ def extract(
     size: table.Size = None,
     min_count: table.MinCount = TableOptions.min_count,
     max_translations: table.MaxTranslations = None,
+    learn: table.Learn = None,
     filter: table.Filter = None,
     checkpoint_every: run.CheckpointEvery = CHECKPOINT_EVERY,
     resume: run.Resume = False,

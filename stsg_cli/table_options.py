@@ -35,6 +35,13 @@ MinCount = Annotated[float, Option(metavar="X", help="Drop rules of lower mean c
 MaxTranslations = Annotated[
     int | None, Option(metavar="N", help="Keep N rules for each source side; 0 keeps all.")
 ]
+Learn = Annotated[
+    bool | None,
+    Option(
+        "--learn/--no-learn",
+        help="Tree-to-string: add a feature learned by translating the training pairs.",
+    ),
+]
 Filter = Annotated[
     str | None,
     Option("--filter", metavar="TEST_INPUT", help="Keep only the rules that can match this input."),

@@ -43,6 +43,7 @@ def tune(
     size: table.Size = None,
     min_count: table.MinCount = TableOptions.min_count,
     max_translations: table.MaxTranslations = None,
+    learn: table.Learn = None,
     pop_limit: Annotated[
         int, Option(metavar="N", help="Candidates kept for each node or span.")
     ] = SearchSettings.pop_limit,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from queue import LifoQueue
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,9 @@ from decoder_io.ngram.model import CompiledModel, NgramModel, places
 from decoder_io.tuning.protocol import NBest
 from decoder_io.weights import DECODER_FEATURES, TreeSide, Weights
 from stsg.synchronous.rules import RuleTable
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Derivation = list[dict[str, Any]]
 
@@ -161,6 +164,19 @@ class Prepared:
         """The n-best lists, and each translation's rules in preorder."""
         *lists, steps = self.decoder.decode(self, weights, size, trace=True)
         return self._lists(*lists), self._derivations(steps.reshape(-1, 5))
+
+    def rule_uses(self, weights: Weights, size: int) -> tuple[NBest, "csr_array[np.float32]"]:
+        """The n-best lists, and how often each translation uses each of the grammar's rules."""
+        from scipy.sparse import csr_array
+
+        *arrays, steps = self.decoder.decode(self, weights, size, trace=True)
+        lists = self._lists(*arrays)
+        rule, _, arity = steps.reshape(-1, 5).T[:3]
+        # A derivation in preorder ends at the step that leaves one more finished than begun.
+        finished = np.maximum.accumulate(np.cumsum(1 - arity, dtype=np.int32)).clip(0)
+        translation = np.insert(finished[:-1], 0, 0)[rule != _ABSENT]
+        entries = np.ones(len(translation), np.float32), (translation, rule[rule != _ABSENT])
+        return lists, csr_array(entries, (len(lists.translations), len(self.decoder.grammar.label)))
 
     def _lists(self, *arrays: NDArray[Any]) -> NBest:
         sizes, lengths, words, features = arrays

@@ -9,7 +9,7 @@ import numpy as np
 from decoder_io.tuning.pool import Vector
 
 _TOLERANCE = 0.03  # of the log length ratio; beyond it, a round is spent on the length alone
-_USUAL_SLOPE = 0.1  # of the log length, by the weight of `words`
+USUAL_SLOPE = 0.1  # of the log length, by the weight of `words`
 _LEAST_SLOPE = 0.01
 _LEAST_PROBE, _REACH = 0.3, 1.5  # changes of that weight
 
@@ -41,7 +41,7 @@ class LengthControl:
         self._probing = not self._probing and not is_known
         if not self._probing:
             return None
-        slope = _USUAL_SLOPE if self._slopes is None else self._slopes[self._words]
+        slope = USUAL_SLOPE if self._slopes is None else self._slopes[self._words]
         change = np.clip(abs(self._excess) / max(slope, _LEAST_SLOPE), _LEAST_PROBE, _REACH)
         return self._shifted(self._weights, -np.copysign(change, self._excess))
 

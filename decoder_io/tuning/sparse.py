@@ -1,0 +1,77 @@
+"""Fits very many weights to fixed n-best lists, for expected BLEU (Wuebker et al. 2015).
+
+No step calls BLAS, whose sums depend on its threads.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from decoder_io.tuning.pool import LENGTH, MATCHES, TOTALS
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Floats = NDArray[np.float32]
+
+_STEPS = 20
+_FIRST_STEP, _FASTER, _SLOWER = 0.05, 1.2, 0.5
+_PRIOR = 2.0  # the cost of half a squared weight, where a gain of 1 is a word's share of log BLEU
+# What a word earns for itself. Log BLEU pays 1 while the output is short, and 0 once it is long.
+_LENGTH_REWARD = 0.8
+
+
+class Lists(NamedTuple):
+    """Input i's translations are those at `[start[i], start[i + 1])`: one or more, best first."""
+
+    start: NDArray[np.int64]
+    scores: Floats  # by the decoder
+    counts: Floats  # for BLEU, a row for each translation
+    uses: "csr_array[np.float32]"  # by translation and rule
+    traits: "csr_array[np.float32]"  # by rule and weight
+
+
+def fit_sparse_weights(batches: Sequence[Lists]) -> Floats:
+    """The weights to add to the scores, by resilient propagation (Riedmiller and Braun 1993)."""
+    weights = np.zeros(batches[0].traits.shape[1], np.float32)
+    steps, last_direction = np.full_like(weights, _FIRST_STEP), np.zeros_like(weights)
+    gains = linear_gains(batches)
+    for _ in range(_STEPS):
+        slope = -np.float32(_PRIOR) * weights
+        for lists, gain in zip(batches, gains, strict=True):
+            slope += gain_gradient(lists, gain, weights)
+        direction = np.sign(slope)
+        turn = direction * last_direction
+        steps[turn > 0] *= _FASTER
+        steps[turn < 0] *= _SLOWER
+        direction[turn < 0] = 0
+        weights += direction * steps
+        last_direction = direction
+    return weights
+
+
+def linear_gains(batches: Sequence[Lists]) -> list[Floats]:
+    """What each translation adds to log BLEU, to first order, times the words of the best ones."""
+    best = np.concatenate([lists.counts[lists.start[:-1]] for lists in batches])
+    total = best.sum(0, np.float64) + 1
+    worth = np.zeros(len(total), np.float32)
+    worth[MATCHES] = total[LENGTH] / total[MATCHES] / 4
+    worth[TOTALS] = -total[LENGTH] / total[TOTALS] / 4
+    worth[LENGTH] += _LENGTH_REWARD
+    return [(lists.counts * worth).sum(1) for lists in batches]
+
+
+def gain_gradient(lists: Lists, gain: Floats, weights: Floats) -> Floats:
+    """Of the expected gain, where p(translation) ∝ exp(score + its rules' traits' weights)."""
+
+    def over_list(reduce: np.ufunc, values: Floats) -> NDArray[Any]:
+        return np.repeat(reduce.reduceat(values, lists.start[:-1]), np.diff(lists.start))
+
+    scores = lists.scores + lists.uses @ (lists.traits @ weights)
+    chance = np.exp(scores - over_list(np.maximum, scores))
+    chance /= over_list(np.add, chance)
+    advantage = chance * (gain - over_list(np.add, chance * gain))
+    gradient: Floats = lists.traits.T @ (lists.uses.T @ advantage)
+    return gradient

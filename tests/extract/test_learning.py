@@ -1,0 +1,156 @@
+import math
+from collections import Counter
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+
+from corpora import StsgError
+from decoder_io.decoder.search import Decoder
+from decoder_io.ngram.estimate import estimate
+from decoder_io.weights import starting_weights
+from extract import learning
+from extract._traits import rule_traits
+from extract.settings import Settings, TableOptions
+from extract.table import build_table
+from stsg.runs.progress import silent
+from tests.examples import pair, random_pairs, run_of
+
+PAIRS = random_pairs(5, 80, most_words=6)
+SOURCE = TableOptions("travatar", "source")
+UNLEARNED = TableOptions("travatar", "source", learn=False)
+
+
+@pytest.fixture(scope="module")
+def run():
+    return run_of(PAIRS, sweeps=3, samples=2)
+
+
+def tagged_leaves(node):
+    """(label, word), where a variable's word is None."""
+    label, *children = node
+    if not children or isinstance(children[0], str):
+        return [(label, *(children or [None]))]
+    return [leaf for child in children for leaf in tagged_leaves(child)]
+
+
+def naive_traits(rule, tree_count):
+    root, leaves = rule.tree[0], tagged_leaves(rule.tree)
+    variables = [label for label, word in leaves if word is None]
+    tree_words = [leaf for leaf in leaves if leaf[1] is not None]
+    words = [symbol for symbol in rule.string if isinstance(symbol, str)]
+    order = [symbol for symbol in rule.string if isinstance(symbol, int)]
+    swapped = {later for earlier, later in pairwise(order) if later < earlier}
+    yield "rule", str(rule[:2])
+    yield "counts", math.floor(1.5 * math.log2(rule.count)), math.floor(math.log2(tree_count))
+    yield "size", len(variables), min(len(tree_words), 6), min(len(words), 6)
+    yield "growth", root, max(-2, min(2, len(words) - len(tree_words)))
+    yield "reordering", root, len(variables), len(swapped)
+    for at, (tag, word) in enumerate(leaves):
+        if word is not None and all(at != leaf for leaf, _ in rule.links):
+            yield from [("unlinked tree word", word), ("unlinked tag", tag)]
+    for at, symbol in enumerate(rule.string):
+        if symbol in words and all(at != position for _, position in rule.links):
+            yield "unlinked string word", symbol
+    for word in words:
+        yield from [("word", word), ("under", root, word)]
+        for tag, tree_word in tree_words:
+            yield from [("pair", tree_word, word), ("tag", tag, word)]
+    for both in pairwise(rule.string):
+        names = [symbol if symbol in words else (variables[symbol],) for symbol in both]
+        yield "neighbours", *names, both[1] in swapped
+
+
+def test_traits_equal_their_naive_twins_but_for_their_names(run):
+    def users_of_each(by_rule):
+        users = {}
+        for rule, traits in enumerate(by_rule):
+            for trait in traits:
+                users.setdefault(trait, []).append(rule)
+        return Counter(map(tuple, users.values()))
+
+    table = build_table(run, UNLEARNED)
+    start, slots = rule_traits(table, 31)
+    found = users_of_each(slots[first:end].tolist() for first, end in pairwise(start))
+    assert len(table) > 500
+    assert found == users_of_each(map(naive_traits, table, table.tree_count))
+
+
+def test_the_uses_of_rules_add_up_to_each_translations_features(run):
+    table = build_table(run, UNLEARNED)
+    unseen = run_of(random_pairs(6, 30), method="ghkm").bitext.trees
+    prepared = Decoder(table, estimate(run.bitext.strings, 2), "source").prepare(unseen)
+    lists, uses = prepared.rule_uses(starting_weights(table.features, "source"), 10)
+    assert isinstance(uses, csr_array)
+    assert lists.features[:, lists.feature_names.index("glue")].any()
+    for name, values in (table.features | {"rules": np.ones(len(table))}).items():
+        totals = lists.features[:, lists.feature_names.index(name)]
+        assert uses @ values == pytest.approx(totals, abs=1e-3)
+
+
+@pytest.mark.parametrize("nodes", [10**6, 200])
+def test_each_pair_is_held_out_once_and_the_work_is_bounded(run, monkeypatch, nodes):
+    monkeypatch.setattr(learning, "NODES_TO_LEARN_FROM", nodes)
+    seen = Counter()
+
+    def blocks_of(part):
+        seen.update(part.bitext.position.tolist())
+        return [build_table(part, UNLEARNED)]
+
+    learning.learn_traits(run, blocks_of, 1, silent)
+    share = min(1, nodes / len(run.bitext.trees.label))
+    assert set(seen.values()) == {3}
+    assert len(seen) == int(share * len(PAIRS))
+
+
+def test_a_translation_that_suits_more_references_is_marked_up():
+    tree = "(TOP (S (A a) (B b{0}) (C c)))"
+    pairs = [
+        pair(tree.format(n % 7), f"{first} y{n % 7} z {last}", "0-0 1-1 2-2 3-2")
+        for n in range(40)
+        for first, last in [("good", "z"), (f"bad{n % 2}", "good")]
+    ]
+    table = build_table(
+        run_of(pairs, method="ghkm"), TableOptions("jsonl", "source", compose=1, learn=True)
+    )
+    learned = {rule.string[0]: rule.features["learned"] for rule in table if rule.tree[0] == "A"}
+    assert learned["good"] > max(learned["bad0"], learned["bad1"]) + 0.1
+
+
+def test_it_adds_one_feature_which_no_option_changes(run):
+    def rules(**options):
+        table = build_table(run, TableOptions("travatar", "source", **options))
+        return {str(rule[:2]): rule.features for rule in table}
+
+    learned, pruned, without = rules(), rules(size=0.3), rules(learn=False)
+    assert pruned == {rule: learned[rule] for rule in pruned}
+    assert len({features.pop("learned") for features in learned.values()}) > 100
+    assert learned == without
+
+
+@pytest.mark.parametrize("count", [1, 3, 4, 5])
+def test_a_few_pairs_are_enough(count):
+    values = build_table(run_of(PAIRS[:count], sweeps=1), SOURCE).features["learned"]
+    assert len(values)
+    assert np.isfinite(values).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "settings", "learns"),
+    [
+        (SOURCE, Settings(), True),
+        (SOURCE, Settings(method="ghkm"), False),
+        (SOURCE, Settings.of("paper"), False),
+        (TableOptions("niutrans", "source"), Settings(), False),
+        (TableOptions("jsonl", "source"), Settings(), False),
+        (TableOptions("moses", "target"), Settings(), False),
+    ],
+)
+def test_only_the_default_method_learns_unasked(options, settings, learns):
+    assert options.for_run(settings).learn is learns
+
+
+def test_string_to_tree_is_refused():
+    with pytest.raises(StsgError, match="--learn needs --tree-side source"):
+        TableOptions(learn=True)
