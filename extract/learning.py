@@ -25,6 +25,7 @@ from decoder_io.tuning.pool import LENGTH, REFERENCE_LENGTH
 from decoder_io.tuning.sparse import Floats, Lists, fit_sparse_weights
 from decoder_io.weights import starting_weights
 from extract._traits import rule_traits
+from extract.memory import return_freed_memory
 from extract.run import Run
 from extract.settings import NODES_TO_LEARN_FROM
 from stsg.runs.progress import Progress
@@ -81,6 +82,8 @@ def learn_traits(
         rest = _part(run, np.setdiff1d(rows, held_out))
         table = RuleTable.joined([learned.added_to(block) for block in blocks_of(rest)])
         lm = estimate(rest.bitext.strings, DEFAULT_ORDER).compiled
+        del rest
+        return_freed_memory()
         done, batches = sum(len(fold.start) - 1 for fold in folds), []
         for batch in _translate(Decoder(table, lm, "source", _SEARCH, threads), run, held_out):
             batches.append(batch)
@@ -94,6 +97,7 @@ def learn_traits(
         folds.append(translate_fold(held_out))
         # The next fold's lists then show the mistakes that these weights make.
         learned = TraitWeights(fit_sparse_weights(folds))
+        return_freed_memory()
     return learned
 
 

@@ -1,5 +1,6 @@
 """Estimates of the memory that each stage needs, made before it starts. They err upward."""
 
+import ctypes
 import math
 import os
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from stsg.synchronous.subsets import subset
 RULES_IN_A_BLOCK = 100_000  # that are spelled and written at a time
 
 # In bytes.
+LEFT_BY_LEARNING = 250 << 20  # SciPy, the weights, and holes in the heap
 _PROGRAM = 130 << 20
 _WORD = 200  # of a vocabulary: its text, its counts, and its links in a table
 _BLOCK = 600 * RULES_IN_A_BLOCK
@@ -29,6 +31,7 @@ _WAITING_TALLY = 120
 _FOLD_TABLE = 150 << 20  # for counting, beyond the least
 _LEARNING = 100 << 20
 _LEARNING_NODE = 450
+_LEARNING_THREAD = 60 << 20
 
 _PILOT_PAIRS = range(500, 5000)
 _TALLIES_IN_A_TASK = range(50_000, 1_000_000)
@@ -81,6 +84,20 @@ def require_room_for_table(limit: int, bitext: Bitext, samples: int, learn: bool
 def room_for_fold(bitext: Bitext, samples: int) -> int:
     """The limit for a table that is made only to learn from."""
     return _least_for_table(bitext, samples) + _FOLD_TABLE
+
+
+def threads_for_learning(limit: int | None, bitext: Bitext, samples: int, threads: int) -> int:
+    """Each has a heap and an index of the rules to itself."""
+    if limit is None:
+        return threads
+    spare = limit - _least_for_table(bitext, samples) - _for_learning(bitext)
+    return max(1, min(threads, 2 + spare // _LEARNING_THREAD))
+
+
+def return_freed_memory() -> None:
+    """glibc keeps each thread's freed memory for that thread, where it counts against a cap."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def plan_table(

@@ -4,7 +4,7 @@ import math
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +17,14 @@ from decoder_io.export import rule_shape
 from extract import counting as steps
 from extract.cluster import Cluster
 from extract.counting import Counting, Records
-from extract.memory import RULES_IN_A_BLOCK, plan_table, room_for_fold
+from extract.memory import (
+    LEFT_BY_LEARNING,
+    RULES_IN_A_BLOCK,
+    plan_table,
+    return_freed_memory,
+    room_for_fold,
+    threads_for_learning,
+)
 from extract.run import Run
 from extract.scoring import Scorer
 from extract.settings import AUTO_SIZE, TableOptions, default_threads
@@ -67,6 +74,8 @@ def table_blocks(
     counting, labels = _counting(run, options, shape), len(run.bitext.trees.labels)
     progress("Counting rules", 0, None)
     cluster, memory = resources.cluster, resources.memory
+    if memory and learned:
+        memory = max(1, memory - LEFT_BY_LEARNING)
     plan = plan_table(memory, counting, run.bitext, run.samples, resources.threads)
     with ExitStack() as stack:
         spill = None
@@ -95,12 +104,19 @@ def _learn(run: Run, resources: Resources, progress: Progress) -> "TraitWeights"
     from extract.learning import learn_traits  # SciPy is slow to load
 
     options = TableOptions("travatar", "source", learn=False)
+    threads = threads_for_learning(
+        resources.memory, run.bitext, len(run.samples), resources.threads
+    )
 
     def blocks_of(part: Run) -> Iterator[RuleTable]:
         memory = room_for_fold(part.bitext, len(part.samples))
-        return table_blocks(part, options, None, replace(resources, memory=memory, cluster=None))
+        return table_blocks(
+            part, options, None, Resources(threads, memory, None, resources.scratch)
+        )
 
-    return learn_traits(run, blocks_of, resources.threads, progress)
+    learned = learn_traits(run, blocks_of, threads, progress)
+    return_freed_memory()
+    return learned
 
 
 def _counting(run: Run, options: TableOptions, shape: RuleShape) -> Counting:

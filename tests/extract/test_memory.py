@@ -57,6 +57,20 @@ def test_too_little_memory_is_refused_with_the_amount_needed(tmp_path, method, c
     assert extract(re.search(r"about (\w+)", str(refusal.value))[1]).report["rule_types"]
 
 
+def test_learning_needs_room_of_its_own(tmp_path):
+    run, options = run_of(PAIRS, sweeps=1), TableOptions("travatar", "source")
+    with pytest.raises(StsgError, match="with --no-learn") as refusal:
+        export_grammar(run, tmp_path, options, memory="250M")
+    needed, without = re.findall(r"(?:about|or) (\d+M)", str(refusal.value))
+    assert parse_size(without) < 250 << 20 < parse_size(needed)
+
+    def written(name, **resources):
+        report = export_grammar(run, tmp_path / name, options, **resources)
+        return (tmp_path / name / report["table"]).read_bytes()
+
+    assert written("capped", memory=needed, threads=3) == written("free", threads=1)
+
+
 @pytest.mark.parametrize(
     ("text", "size"), [("4G", 4 << 30), ("1.5 GiB", 3 << 29), ("8mb", 8 << 20)]
 )
