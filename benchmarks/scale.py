@@ -2,15 +2,27 @@
 
 import argparse
 import tempfile
+import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
+from itertools import product
 from pathlib import Path
-from statistics import median
+
+import numpy as np
+from numpy.typing import NDArray
 
 from benchmarks.peers import PlainCorpus
-from corpora import Corpus, read_bitext
-from extract import Extraction, Settings
+from corpora import read_bitext, read_lines
+from corpora.binarize import binarize
+from extract.cluster import connect
+from extract.remote_shards import Workers
+from extract.sampling import Hire, new_chain, new_sampler
+from extract.settings import Preset, Settings
 from stsg.runs.folder import read_report
+from stsg.synchronous.sampler import Sampler
+from stsg.synchronous.shards import Threads
 
 
 def whole_run(options: argparse.Namespace, rest: list[str]) -> None:
@@ -25,44 +37,62 @@ def whole_run(options: argparse.Namespace, rest: list[str]) -> None:
     )
 
 
-def read(folder: Path) -> Corpus:
-    files = PlainCorpus.at(folder)
-    return read_bitext(files.trees, files.strings, files.links)
+def sampler_for(folder: Path, preset: Preset, hire: Hire) -> Sampler:
+    files, settings = PlainCorpus.at(folder), Settings.of(preset)
+    bitext = read_bitext(files.trees, files.strings, files.links).bitext
+    bitext = replace(bitext, trees=binarize(bitext.trees, settings.binarize))
+    sampler = new_sampler(bitext, settings, hire, new_chain(bitext, settings))
+    assert isinstance(sampler, Sampler)
+    return sampler
 
 
-def sweep_cost(corpus: Corpus, options: argparse.Namespace, **running: object) -> tuple[float, int]:
-    """The median sweep's seconds and bytes exchanged."""
-    settings = replace(Settings.of(options.preset), sweeps=options.sweeps, samples=1)
-    sweeps = Extraction(settings=settings, **running).run_corpus(corpus).report["sweeps"]
-    exchanged = median(sweep.get("bytes_exchanged", 0) for sweep in sweeps)
-    return median(sweep["seconds"] for sweep in sweeps), int(exchanged)
+def timed_in_turn(samplers: list[Sampler], sweeps: int) -> NDArray[np.float64]:
+    """Seconds by sampler and sweep. They take turns, so that the host's load affects all alike."""
+    seconds = np.zeros((len(samplers), sweeps))
+    for sweep, (number, sampler) in product(range(sweeps), enumerate(samplers)):
+        started = time.perf_counter()
+        sampler.sweep(sweep + 1)
+        sampler.log_prob()
+        seconds[number, sweep] = time.perf_counter() - started
+    return seconds
+
+
+def ratios(above: NDArray[np.float64], below: NDArray[np.float64]) -> str:
+    each = above / below
+    return f"{np.median(each):.2f} ({each.min():.2f} to {each.max():.2f})"
 
 
 def threads(options: argparse.Namespace, _rest: list[str]) -> None:
-    """A sweep's cost for each pair on each corpus, and two threads against one on the last."""
-    costs = []
-    for folder in options.corpora:
-        corpus = read(folder)
-        one, _ = sweep_cost(corpus, options, threads=1)
-        costs.append(one / len(corpus.bitext))
-        print(f"{len(corpus.bitext):,} pairs: {one:.2f} s, {costs[-1] * 1e6:.1f} µs a pair")
-    two, _ = sweep_cost(corpus, options, threads=2)
-    print(f"a pair costs {costs[-1] / costs[0]:.2f} times as much in the last as in the first")
-    print(f"two threads: {two:.2f} s, {one / two:.2f} times as fast")
+    """A sweep's cost for each pair on a small and a large corpus, and two threads against one."""
+    small, large = options.corpora
+    samplers = [
+        sampler_for(folder, options.preset, partial(Threads, count=count))
+        for folder, count in ((small, 1), (large, 1), (large, 2))
+    ]
+    few, many = (len(list(read_lines(PlainCorpus.at(each).links))) for each in (small, large))
+    on_small, one, two = timed_in_turn(samplers, options.sweeps)
+    for pairs, seconds in ((few, np.median(on_small)), (many, np.median(one))):
+        print(f"{pairs:,} pairs: {seconds:.2f} s, {seconds / pairs * 1e6:.1f} µs a pair")
+    print(f"a pair costs {ratios(one / many, on_small / few)} times as much in the larger")
+    print(f"two threads: {np.median(two):.2f} s, {ratios(one, two)} times as fast")
 
 
 def workers(options: argparse.Namespace, _rest: list[str]) -> None:
     """A sweep on two worker processes against one, on loopback."""
     from distributed import LocalCluster
 
-    corpus, seconds = read(options.corpora[0]), {}
-    for count in (1, 2):
-        with LocalCluster(
-            n_workers=count, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
-        ) as cluster:
-            seconds[count], sent = sweep_cost(corpus, options, scheduler=cluster.scheduler_address)
-        print(f"workers {count}: {seconds[count]:.2f} s a sweep, {sent:,} bytes between workers")
-    print(f"two workers are {seconds[1] / seconds[2]:.2f} times as fast")
+    on_loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with ExitStack() as stack:
+        samplers = []
+        for count in (1, 2):
+            local = LocalCluster(n_workers=count, threads_per_worker=1, **on_loopback)
+            cluster = stack.enter_context(connect(stack.enter_context(local).scheduler_address))
+            hire = partial(Workers, count=count, cluster=cluster)
+            samplers.append(sampler_for(options.corpora[0], options.preset, hire))
+        one, two = timed_in_turn(samplers, options.sweeps)
+    print(f"one worker: {np.median(one):.2f} s a sweep; two: {np.median(two):.2f} s")
+    print(f"two are {ratios(one, two)} times as fast")
+    print(f"they exchanged {samplers[1].bytes_exchanged:,} bytes in the last sweep")
 
 
 def main() -> None:
@@ -75,12 +105,12 @@ def main() -> None:
     commands = parser.add_subparsers(dest="measure", required=True)
     for name, measure in measures.items():
         command = commands.add_parser(name, help=measure.__doc__, allow_abbrev=False)
-        command.add_argument("corpora", type=Path, nargs="+" if measure is threads else 1)
+        command.add_argument("corpora", type=Path, nargs=2 if measure is threads else 1)
         if measure is whole_run:
             command.add_argument("--work", type=Path, help="a folder with room for the run")
         else:
             command.add_argument("--preset", default="default")
-            command.add_argument("--sweeps", type=int, default=3)
+            command.add_argument("--sweeps", type=int, default=5)
     options, rest = parser.parse_known_args()
     if rest and options.measure != "run":
         parser.error(f"unknown options: {' '.join(rest)}")

@@ -69,12 +69,12 @@ def sample(
     Nothing that a sweep does depends on how many will follow, so a run can be made longer.
     """
     stored = checkpoints.latest() if checkpoints else None
-    chain = Chain.restore(stored) if stored else _new_chain(bitext, settings)
+    chain = Chain.restore(stored) if stored else new_chain(bitext, settings)
     del stored  # or its samples would outlive their turn
     if len(chain.sweeps) == settings.sweeps:
         return chain
     progress("Sampling", len(chain.sweeps), settings.sweeps)
-    sampler = _sampler(bitext, settings, hire, chain)
+    sampler = new_sampler(bitext, settings, hire, chain)
     for sweep in range(len(chain.sweeps) + 1, settings.sweeps + 1):
         started = time.perf_counter()
         sampler.sweep(sweep, _temperature(sweep, settings.anneal))
@@ -93,7 +93,7 @@ def sample(
     return chain
 
 
-def _new_chain(bitext: Bitext, settings: Settings) -> Chain:
+def new_chain(bitext: Bitext, settings: Settings) -> Chain:
     count = len(bitext.trees.labels)
     if settings.prior == "hierarchical":
         count += int(number_families(bitext.trees.labels, settings.family).max()) + 1
@@ -103,7 +103,7 @@ def _new_chain(bitext: Bitext, settings: Settings) -> Chain:
     )
 
 
-def _sampler(
+def new_sampler(
     bitext: Bitext, settings: Settings, hire: Hire, chain: Chain
 ) -> Sampler | SeatedSampler:
     state = chain.samples[len(chain.sweeps)].copy() if chain.sweeps else ghkm(bitext)
