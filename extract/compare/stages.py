@@ -8,7 +8,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -40,10 +39,12 @@ from stsg.synchronous.rules import RuleTable
 
 STAGE = Format("stsg-comparison-stage", 1)
 Facts = dict[str, Any]
+# The last release that changed what the same inputs and settings give. Any other reuses its stages.
+_SAME_RESULTS_SINCE = "0.1.0"
 
 
 def digest(*parts: object) -> str:
-    text = json.dumps([version("stsg"), *parts], sort_keys=True)
+    text = json.dumps([_SAME_RESULTS_SINCE, *parts], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
