@@ -35,7 +35,8 @@ from stsg.synchronous.subsets import subset
 Rows = NDArray[np.int64]
 
 _FOLDS = 4
-_BATCH_PAIRS = 1000
+_MOST_PAIRS = 60_000  # however short a pair is, its list takes room
+_BATCH_PAIRS, _BATCH_NODES = 1000, 60_000
 _SEARCH = SearchSettings(pop_limit=30)
 _N_BEST = 30
 _MOST_BITS = 22
@@ -71,7 +72,7 @@ def learn_traits(
     run: Run, blocks_of: Callable[[Run], Iterable[RuleTable]], threads: int, progress: Progress
 ) -> TraitWeights:
     """`blocks_of` makes a tree-to-string table without this feature."""
-    rows = spread_rows(run.bitext, NODES_TO_LEARN_FROM)
+    rows = _spread_rows(run.bitext)
     bits = min(_MOST_BITS, (8 * len(run.bitext.trees.label)).bit_length())
     learned = TraitWeights(np.zeros(1 << bits, np.float32))
     if len(rows) < _FOLDS:
@@ -101,9 +102,13 @@ def learn_traits(
     return learned
 
 
-def spread_rows(bitext: Bitext, nodes: int) -> Rows:
-    """Evenly spaced pairs with about this many nodes in all, or every pair if they have fewer."""
-    count = min(len(bitext), len(bitext) * nodes // len(bitext.trees.label))
+def _pairs_with(nodes: int, bitext: Bitext) -> int:
+    return max(1, len(bitext) * nodes // len(bitext.trees.label))
+
+
+def _spread_rows(bitext: Bitext) -> Rows:
+    """Every pair or, if they are too many, evenly spaced ones."""
+    count = min(len(bitext), _MOST_PAIRS, _pairs_with(NODES_TO_LEARN_FROM, bitext))
     return np.arange(count) * len(bitext) // count
 
 
@@ -118,8 +123,9 @@ def _part(run: Run, rows: Rows) -> Run:
 def _translate(decoder: Decoder, run: Run, rows: Rows) -> Iterator[_Batch]:
     """The scores leave out the learned feature, which is fitted afresh."""
     weights = starting_weights(decoder.grammar.features, "source")
-    for first in range(0, len(rows), _BATCH_PAIRS):
-        pairs = _part(run, rows[first : first + _BATCH_PAIRS]).bitext
+    size = min(_BATCH_PAIRS, _pairs_with(_BATCH_NODES, run.bitext))
+    for first in range(0, len(rows), size):
+        pairs = _part(run, rows[first : first + size]).bitext
         lists, uses = decoder.prepare(pairs.trees).rule_uses(weights, _N_BEST)
         in_references = places(lists.translations.words, pairs.strings.words)
         counts = count_matches(lists, in_references, pairs.strings, 1)[0]

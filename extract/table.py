@@ -104,15 +104,12 @@ def _learn(run: Run, resources: Resources, progress: Progress) -> "TraitWeights"
     from extract.learning import learn_traits  # SciPy is slow to load
 
     options = TableOptions("travatar", "source", learn=False)
-    threads = threads_for_learning(
-        resources.memory, run.bitext, len(run.samples), resources.threads
-    )
+    samples = len(run.samples)
+    threads = threads_for_learning(resources.memory, run.bitext, samples, resources.threads)
 
     def blocks_of(part: Run) -> Iterator[RuleTable]:
-        memory = room_for_fold(part.bitext, len(part.samples))
-        return table_blocks(
-            part, options, None, Resources(threads, memory, None, resources.scratch)
-        )
+        here = Resources(threads, room_for_fold(part.bitext, samples), None, resources.scratch)
+        return table_blocks(part, options, None, here)
 
     learned = learn_traits(run, blocks_of, threads, progress)
     return_freed_memory()

@@ -137,6 +137,21 @@ def test_a_few_pairs_are_enough(count):
 
 
 @pytest.mark.parametrize(
+    "pairs",
+    [
+        [pair(f"(TOP (L{n} (T{n} w{n})))", f"x{n}") for n in range(8)],
+        [pair("(TOP (A <s>) (B <unk>))", "<s> </s> <unk> |||", "0-0 2-1")] * 8,
+    ],
+    ids=["no rule applies twice", "words like the language model's marks"],
+)
+def test_odd_corpora_are_learned_from(pairs):
+    run = run_of(pairs, sweeps=1)
+    table = build_table(run, SOURCE)
+    assert np.isfinite(table.features["learned"]).all()
+    assert len(table) == len(build_table(run, UNLEARNED))
+
+
+@pytest.mark.parametrize(
     ("options", "settings", "learns"),
     [
         (SOURCE, Settings(), True),
