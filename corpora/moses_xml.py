@@ -18,9 +18,10 @@ _CHARACTERS = {
 }
 _ENTITY = re.compile("|".join([*_CHARACTERS, "&#([0-9]{1,7});", "&#x([0-9a-fA-F]{1,6});"]))
 # A tag's attributes, a closing tag, or a word, which may hold a < that starts neither.
+# No group is possessive, since early releases of Python 3.11 (Debian 12's too) get those wrong.
 _PIECE = re.compile(
-    r"""<tree([ \t](?:[^<>"']|"[^"]*"|'[^']*')*+)>|(</tree[ \t]*>)"""
-    r"""|((?:[^ \t<]|<(?!tree[ \t]|/tree[ \t]*>))++)|[^ \t]"""
+    r"""<tree([ \t](?:[^<>"']++|"[^"]*"|'[^']*'){0,1000})>|(</tree[ \t]*>)"""
+    r"""|(?!<tree[ \t])([^ \t]+?)(?=[ \t]|<tree[ \t]|</tree[ \t]*>|\Z)|[^ \t]"""
 )
 _LABEL = re.compile(r"""[ \t]label[ \t]*=[ \t]*(?:"([^" \t]*)"|'([^' \t]*)')""")
 
