@@ -32,7 +32,7 @@ def set_up(options: argparse.Namespace, work: Path) -> tuple[dict[str, list[obje
     from extract.held_out import read_held_out, sides
     from extract.run import Run
     from extract.settings import TableOptions
-    from extract.table import build_table
+    from extract.table.building import build_table
     from stsg.runs.folder import read_report
 
     report = read_report(options.comparison, COMPARISON)

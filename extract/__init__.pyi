@@ -9,4 +9,4 @@ from .run import Run as Run
 from .settings import Settings as Settings
 from .settings import TableOptions as TableOptions
 from .show.pair import show_pair as show_pair
-from .table import build_table as build_table
+from .table.building import build_table as build_table

@@ -12,7 +12,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from corpora.errors import StsgError
-from extract.tasks import Step
+from extract.table.tasks import Step
 
 _SECONDS_TO_CONNECT = 5
 _SECONDS_WITHOUT_WORKERS = 120

@@ -14,10 +14,10 @@ from corpora.reading import read_sentences, read_trees
 from decoder_io.export import rule_shape, write_export
 from decoder_io.filtering import matching_rules
 from extract.cluster import connect
-from extract.memory import require_room_for_table
 from extract.run import Run
 from extract.settings import Settings, TableOptions, default_threads
-from extract.table import Resources, table_blocks
+from extract.table.building import Resources, table_blocks
+from extract.table.memory import require_room_for_table
 from stsg.runs.files import Format, staged_files
 from stsg.runs.folder import claim_folder
 from stsg.runs.progress import Progress, silent

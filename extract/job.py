@@ -20,12 +20,12 @@ from extract.alignment import align
 from extract.check import signs_of_trouble
 from extract.cluster import connect
 from extract.exporting import TableRequest
-from extract.memory import require_room
 from extract.remote_shards import Workers
 from extract.run import RUN, Run, checkpoints_in, load_corpus, save_corpus, save_links
 from extract.sampling import Chain, sample
 from extract.settings import CHECKPOINT_EVERY, Settings, TableOptions, default_threads
-from extract.table import Resources
+from extract.table.building import Resources
+from extract.table.memory import require_room
 from stsg.runs.files import DamagedFileError
 from stsg.runs.folder import claim_folder
 from stsg.runs.progress import Progress, silent

@@ -27,7 +27,7 @@ from decoder_io.weights import Weights, starting_weights
 from extract.held_out import read_held_out, require_direction, require_language, sides
 from extract.run import Run
 from extract.settings import TableOptions
-from extract.table import Resources, table_blocks
+from extract.table.building import Resources, table_blocks
 from stsg.runs.folder import claim_folder
 from stsg.runs.progress import Progress, silent
 from stsg.runs.threads import all_cores

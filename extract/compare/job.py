@@ -14,12 +14,12 @@ from decoder_io.drivers.programs import find_program
 from decoder_io.formats.base import text_of
 from extract.compare import scoring
 from extract.compare.data import Inputs
+from extract.compare.report.page import PAGE_FILE, write_report_page
 from extract.compare.settings import CompareSettings
 from extract.compare.stages import Experiment, Trial, file_checksum
 from extract.compare.systems import Extracted, System, parse_systems, seed_of
 from extract.compare.training import begin_with_corpus
 from extract.held_out import HeldOut, lines_of, read_held_out, require_direction, sides
-from extract.report.page import PAGE_FILE, write_report_page
 from extract.run import Run
 from stsg.runs.files import Format, atomic_file
 from stsg.runs.folder import claim_folder

@@ -31,7 +31,7 @@ from extract.held_out import HeldOut, require_language, sides
 from extract.job import Extraction
 from extract.run import Run
 from extract.settings import Settings
-from extract.table import Resources, table_blocks
+from extract.table.building import Resources, table_blocks
 from stsg.runs.files import DamagedFileError, Format, read_json, write_json
 from stsg.runs.folder import REPORT
 from stsg.runs.progress import Progress

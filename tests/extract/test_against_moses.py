@@ -8,7 +8,7 @@ from benchmarks.peers import PlainCorpus, moses_extract
 from corpora.text import read_lines
 from extract.job import extract_grammar
 from extract.settings import Settings, TableOptions
-from extract.table import build_table
+from extract.table.building import build_table
 from tests.examples import rule_counts
 
 

@@ -11,9 +11,9 @@ import pytest
 
 from benchmarks.kills import outcome
 from corpora import StsgError, write_demo_corpus
-from extract import memory, table
 from extract.job import extract_grammar
 from extract.settings import Settings
+from extract.table import memory, table
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")

@@ -10,10 +10,10 @@ from corpora import StsgError
 from decoder_io.decoder.search import Decoder
 from decoder_io.ngram.estimate import estimate
 from decoder_io.weights import starting_weights
-from extract import learning
-from extract._traits import rule_traits
 from extract.settings import Settings, TableOptions
-from extract.table import build_table
+from extract.table import learning
+from extract.table._traits import rule_traits
+from extract.table.building import build_table
 from stsg.runs.progress import silent
 from tests.examples import pair, random_pairs, run_of
 

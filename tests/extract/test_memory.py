@@ -3,10 +3,10 @@ import re
 import pytest
 
 from corpora import StsgError
-from extract import memory, table
 from extract.exporting import export_grammar
 from extract.job import extract_grammar
 from extract.settings import Settings, TableOptions
+from extract.table import memory, table
 from stsg.runs.sizes import parse_size
 from tests.examples import random_pairs, run_of
 

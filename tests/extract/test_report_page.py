@@ -9,9 +9,9 @@ from corpora.text import read_lines
 from decoder_io.tuning.settings import TuningSettings
 from extract.compare.data import Inputs
 from extract.compare.job import compare_systems
+from extract.compare.report.grammars import before_and_after
 from extract.compare.settings import CompareSettings
 from extract.job import extract_grammar
-from extract.report.grammars import before_and_after
 from extract.run import Run
 from extract.settings import Settings
 from stsg.synchronous.derivations import ghkm

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from extract.settings import TableOptions
-from extract.table import build_table
+from extract.table.building import build_table
 from tests.examples import random_pairs, rule_counts, run_of
 from tests.oracles import synchronous as oracle
 

@@ -8,7 +8,7 @@ import pytest
 from corpora.text import read_lines
 from extract.job import extract_grammar
 from extract.settings import Settings, TableOptions
-from extract.table import build_table
+from extract.table.building import build_table
 from stsg.synchronous.derivations import ghkm
 from stsg.synchronous.rules import JoinLimits, RuleShape
 from tests.examples import bitext_of, random_pairs, rule_counts, run_of

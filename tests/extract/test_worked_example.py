@@ -7,7 +7,7 @@ import pytest
 from corpora.options import CorpusOptions
 from extract.run import Run
 from extract.settings import Settings, TableOptions
-from extract.table import build_table
+from extract.table.building import build_table
 from stsg.synchronous._pairs import Pairs
 from stsg.synchronous.bases import paper_base
 from tests.examples import bitext_of, pair, rule_counts, shard_for

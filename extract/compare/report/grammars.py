@@ -13,7 +13,7 @@ from decoder_io.formats.line import Line
 from extract.run import Run
 from extract.settings import TableOptions
 from extract.show.derivation import variable_name, visible
-from extract.table import build_table
+from extract.table.building import build_table
 from stsg.synchronous.rules import RuleTable
 
 LARGEST_SIZE = 8  # larger ones are counted with it

@@ -14,10 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from decoder_io.export import rule_shape
-from extract import counting as steps
 from extract.cluster import Cluster
-from extract.counting import Counting, Records
-from extract.memory import (
+from extract.run import Run
+from extract.settings import AUTO_SIZE, TableOptions, default_threads
+from extract.table import counting as steps
+from extract.table.counting import Counting, Records
+from extract.table.memory import (
     LEFT_BY_LEARNING,
     RULES_IN_A_BLOCK,
     plan_table,
@@ -25,16 +27,14 @@ from extract.memory import (
     room_for_fold,
     threads_for_learning,
 )
-from extract.run import Run
-from extract.scoring import Scorer
-from extract.settings import AUTO_SIZE, TableOptions, default_threads
-from extract.tasks import LocalTasks, Tasks
+from extract.table.scoring import Scorer
+from extract.table.tasks import LocalTasks, Tasks
 from stsg.runs.progress import Progress, silent
 from stsg.synchronous.rules import JoinLimits, RuleShape, RuleTable
 from stsg.synchronous.subsets import subset
 
 if TYPE_CHECKING:
-    from extract.learning import TraitWeights
+    from extract.table.learning import TraitWeights
 
 # A table this small costs a decoder nothing, and its corpus has no rule to spare.
 _FEWEST_RULES_BY_DEFAULT = 100_000
@@ -101,7 +101,7 @@ def table_blocks(
 
 def _learn(run: Run, resources: Resources, progress: Progress) -> "TraitWeights":
     """From the run's default tables, so that no option changes the weights or their cost."""
-    from extract.learning import learn_traits  # SciPy is slow to load
+    from extract.table.learning import learn_traits  # SciPy is slow to load
 
     options = TableOptions("travatar", "source", learn=False)
     samples = len(run.samples)

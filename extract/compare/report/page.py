@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
+from extract.compare.report.charts import score_chart, size_charts
+from extract.compare.report.grammars import before_and_after
 from extract.compare.scoring import score_notes, score_table
 from extract.held_out import HeldOut
-from extract.report.charts import score_chart, size_charts
-from extract.report.grammars import before_and_after
 from extract.run import Run
 from extract.show.pair import PairView, pairs_worth_showing
 from stsg.runs.page import line_chart, write_page
@@ -35,7 +35,7 @@ def write_report_page(
     shown = "default" if "default" in sampled else next(reversed(list(sampled or runs)), None)
     write_page(
         path,
-        "extract.report",
+        "extract.compare.report",
         "comparison.html",
         title="Rule tables compared",
         report=report,

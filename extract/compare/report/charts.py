@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from extract.report.grammars import LARGEST_SIZE, MinimalGrammar
+from extract.compare.report.grammars import LARGEST_SIZE, MinimalGrammar
 from stsg.runs.page import figure_address
 
 _BLUE, _GREY = "#1f5fa8", "#9aa4b2"

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpora.bitext import Bitext
-from extract._lexical_weights import lexical_weights
-from extract.counting import Records
 from extract.run import Run
 from extract.settings import TableOptions
+from extract.table._lexical_weights import lexical_weights
+from extract.table.counting import Records
 from stsg.synchronous._compose import Speller, spell_rules
 from stsg.synchronous._pairs import Pairs
 from stsg.synchronous._word_pairs import WordPairs

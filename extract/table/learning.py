@@ -24,10 +24,10 @@ from decoder_io.tuning.length import USUAL_SLOPE
 from decoder_io.tuning.pool import LENGTH, REFERENCE_LENGTH
 from decoder_io.tuning.sparse import Floats, Lists, fit_sparse_weights
 from decoder_io.weights import starting_weights
-from extract._traits import rule_traits
-from extract.memory import return_freed_memory
 from extract.run import Run
 from extract.settings import NODES_TO_LEARN_FROM
+from extract.table._traits import rule_traits
+from extract.table.memory import return_freed_memory
 from stsg.runs.progress import Progress
 from stsg.synchronous.rules import RuleTable
 from stsg.synchronous.subsets import subset

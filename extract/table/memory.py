@@ -9,8 +9,8 @@ import numpy as np
 
 from corpora.bitext import Bitext
 from corpora.errors import StsgError
-from extract.counting import Counting, tally
 from extract.settings import NODES_TO_LEARN_FROM, Settings
+from extract.table.counting import Counting, tally
 from stsg.runs.sizes import spell_size
 from stsg.synchronous.derivations import Derivations
 from stsg.synchronous.rules import JoinLimits, RuleShape

@@ -1,0 +1,1 @@
+"""From a run's derivations to a scored rule table."""
