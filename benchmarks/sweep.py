@@ -12,7 +12,7 @@ from benchmarks.peers import PlainCorpus, write_lines
 from corpora.reading import read_bitext
 from extract.job import extract_grammar
 from extract.settings import Settings
-from stsg.synchronous._pairs import Pairs
+from stsg.synchronous import Pairs
 from stsg.synchronous.link_counts import count_links
 
 

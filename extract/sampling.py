@@ -11,19 +11,19 @@ from corpora.bitext import Bitext
 from extract.settings import Settings
 from stsg.runs.checkpoints import Checkpoint, Checkpoints
 from stsg.runs.progress import Progress
-from stsg.synchronous._pairs import Pairs
+from stsg.synchronous import Pairs
 from stsg.synchronous.bases import BASES, BaseTables
 from stsg.synchronous.derivations import Derivations, ghkm
 from stsg.synchronous.sampler import Sampler
 from stsg.synchronous.seated import Backoff, SeatedSampler, number_families
-from stsg.synchronous.shards import Crew
+from stsg.synchronous.shards import Shards
 
 _FIRST_ALPHA = 100.0
 _FIRST_DISCOUNT = 0.5
 _FIRST_TEMPERATURE = 3.0
 _SEATING = "seating"
 
-Hire = Callable[[Pairs, BaseTables, Derivations], Crew]
+MakeShards = Callable[[Pairs, BaseTables, Derivations], Shards]
 
 
 @dataclass
@@ -59,7 +59,7 @@ class Chain:
 def sample(
     bitext: Bitext,
     settings: Settings,
-    hire: Hire,
+    make_shards: MakeShards,
     checkpoints: Checkpoints | None,
     checkpoint_every: int,
     progress: Progress,
@@ -74,7 +74,7 @@ def sample(
     if len(chain.sweeps) == settings.sweeps:
         return chain
     progress("Sampling", len(chain.sweeps), settings.sweeps)
-    sampler = new_sampler(bitext, settings, hire, chain)
+    sampler = new_sampler(bitext, settings, make_shards, chain)
     for sweep in range(len(chain.sweeps) + 1, settings.sweeps + 1):
         started = time.perf_counter()
         sampler.sweep(sweep, _temperature(sweep, settings.anneal))
@@ -104,15 +104,15 @@ def new_chain(bitext: Bitext, settings: Settings) -> Chain:
 
 
 def new_sampler(
-    bitext: Bitext, settings: Settings, hire: Hire, chain: Chain
+    bitext: Bitext, settings: Settings, make_shards: MakeShards, chain: Chain
 ) -> Sampler | SeatedSampler:
     state = chain.samples[len(chain.sweeps)].copy() if chain.sweeps else ghkm(bitext)
     pairs, make_base = Pairs(bitext), BASES[settings.base]
     base, fit_alpha, backoff = make_base(pairs, None), settings.alpha == "fit", None
     if not settings.keeps_tables:
-        crew = hire(pairs, base, state)
+        shards = make_shards(pairs, base, state)
         return Sampler(
-            crew, chain.alpha, fit_alpha=fit_alpha, swap=settings.swap, seed=settings.seed
+            shards, chain.alpha, fit_alpha=fit_alpha, swap=settings.swap, seed=settings.seed
         )
     if settings.prior == "hierarchical":
         families = number_families(bitext.trees.labels, settings.family)

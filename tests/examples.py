@@ -7,7 +7,7 @@ from nltk import Tree
 from corpora.reading import read_bitext
 from extract.job import extract_grammar
 from extract.settings import Settings
-from stsg.synchronous.shards import Threads, set_alpha
+from stsg.synchronous.shards import LocalShards, set_alpha
 
 
 def pair(tree, string, links="0-0"):
@@ -71,7 +71,7 @@ def run_of(pairs, **settings):
 
 def shard_for(pairs, base, derivations, alpha):
     """The sampler's kernel, with these derivations counted."""
-    shard = Threads(pairs, base, derivations, 1).shares[0].shard
+    shard = LocalShards(pairs, base, derivations, 1).members[0].moves
     set_alpha(shard.restaurants, alpha)
     return shard
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stsg.adaptor.snapshot import Snapshot
-from stsg.pitman_yor._restaurants import Restaurants
+from stsg.pitman_yor import Restaurants
 
 class State:
     restaurants: Restaurants

@@ -8,7 +8,7 @@ from stsg.pitman_yor._restaurants cimport NO_TABLE, Room, Table, find_slot
 
 import numpy as np
 
-from stsg.pitman_yor._inference import log_likelihood
+from stsg.pitman_yor import log_likelihood
 
 
 @cython.final

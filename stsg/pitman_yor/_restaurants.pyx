@@ -32,6 +32,9 @@ cdef class Restaurants:
         self.rooms.at(restaurant).discount = discount
         self.rooms.at(restaurant).concentration = concentration
 
+    def __getitem__(self, size_t restaurant):
+        return self.rooms.at(restaurant)
+
     def room(self, size_t restaurant):
         return self.rooms.at(restaurant)
 

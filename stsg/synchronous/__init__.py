@@ -1,1 +1,5 @@
-"""Synchronous tree-substitution grammars: rules, derivations, bases and the sampler."""
+"""The synchronous tree-substitution grammar: its derivations, samplers and rules."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

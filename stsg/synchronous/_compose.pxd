@@ -15,7 +15,7 @@ cdef enum:  # as in rules.py
     VARIABLE = 3
 
 
-cdef class Speller:
+cdef class RuleSpeller:
     cdef Pairs pairs
     cdef list derivations
     cdef vector[Span*] spans

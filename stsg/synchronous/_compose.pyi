@@ -10,17 +10,29 @@ from stsg.synchronous.rules import JoinLimits, RuleShape
 PLACE: np.dtype[np.void]
 TALLY: np.dtype[np.void]
 
-class Speller:
+class RuleSpeller:
     def __init__(
         self, pairs: Pairs, derivations: Iterable[Derivations], shape: RuleShape
     ) -> None: ...
+    def rules_at(
+        self, places: NDArray[np.void]
+    ) -> tuple[
+        NDArray[np.int64],
+        NDArray[np.int32],
+        NDArray[np.int64],
+        NDArray[np.int32],
+        NDArray[np.int64],
+        NDArray[np.int32],
+    ]: ...
 
-class Counter:
-    def __init__(self, speller: Speller, limits: JoinLimits, string_is_source: bool) -> None: ...
+class RuleCounter:
+    def __init__(
+        self, speller: RuleSpeller, limits: JoinLimits, string_is_source: bool
+    ) -> None: ...
     def count(self) -> NDArray[np.void]: ...
 
 def spell_rules(
-    speller: Speller, places: NDArray[np.void]
+    speller: RuleSpeller, places: NDArray[np.void]
 ) -> tuple[
     NDArray[np.int64],
     NDArray[np.int32],
@@ -29,3 +41,7 @@ def spell_rules(
     NDArray[np.int64],
     NDArray[np.int32],
 ]: ...
+def number_keys(high: NDArray[np.uint64], low: NDArray[np.uint64]) -> NDArray[np.int32]: ...
+
+Speller = RuleSpeller
+Counter = RuleCounter

@@ -40,7 +40,7 @@ cdef struct Size:
 
 
 @cython.final
-cdef class Speller:
+cdef class RuleSpeller:
     def __init__(self, Pairs pairs not None, derivations, shape):
         self.pairs, self.derivations = pairs, list(derivations)
         for each in self.derivations:
@@ -127,12 +127,16 @@ cdef class Speller:
             length += 1
         self.string_length = length
 
+    def rules_at(self, places):
+        """The rules' fragments, strings and links, each as starts and items."""
+        return spell_rules(self, places)
+
 
 @cython.final
-cdef class Counter:
+cdef class RuleCounter:
     """Counts the rules of several derivations of each pair."""
 
-    cdef Speller speller
+    cdef RuleSpeller speller
     cdef Size limit
     cdef bint string_is_source
     cdef KeyIndex index
@@ -143,7 +147,7 @@ cdef class Counter:
     cdef vector[int32_t] node_owner, word_owner
     cdef vector[Size] size  # of the minimal rule at each node
 
-    def __init__(self, Speller speller not None, limits, bint string_is_source):
+    def __init__(self, RuleSpeller speller not None, limits, bint string_is_source):
         self.speller = speller
         if limits.rules + limits.variables > 60:
             raise ValueError("a joined rule's choices must fit in 64 bits")
@@ -271,7 +275,7 @@ cdef class Counter:
         return 0
 
 
-def spell_rules(Speller speller not None, const Place[:] places):
+def spell_rules(RuleSpeller speller not None, const Place[:] places):
     """The rules' fragments, strings and links, each as starts and items."""
     cdef Py_ssize_t count = len(places), rule
     cdef int64_t[:, ::1] start = np.zeros((3, count + 1), np.int64)
@@ -303,7 +307,7 @@ cdef int append(vector[int32_t]& items, const int32_t* new, int count) except -1
 
 
 cdef int append_links(
-    vector[int32_t]& links, Speller speller, const int32_t* preterminal
+    vector[int32_t]& links, RuleSpeller speller, const int32_t* preterminal
 ) except -1 nogil:
     """The pair's links that have both ends among the words of the rule last spelled."""
     cdef const Pair* pair = &speller.pair
@@ -321,9 +325,26 @@ cdef int append_links(
     return 0
 
 
-cdef bint is_variable(Speller speller, int node) noexcept nogil:
+cdef bint is_variable(RuleSpeller speller, int node) noexcept nogil:
     cdef int symbol
     for symbol in range(speller.string_length):
         if speller.string[symbol] < 0 and speller.variable_node[~speller.string[symbol]] == node:
             return True
     return False
+
+
+def number_keys(const uint64_t[:] high, const uint64_t[:] low):
+    """Each key's number, counting distinct keys in the order that they first occur."""
+    if len(high) != len(low):
+        raise ValueError("the halves differ in length")
+    numbers = np.empty(len(high), np.int32)
+    cdef int32_t[::1] out = numbers
+    cdef KeyIndex index = KeyIndex()
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(high.shape[0]):
+            out[i] = index.number(<Key>high[i] << 64 | low[i])
+    return numbers
+
+
+Speller, Counter = RuleSpeller, RuleCounter

@@ -1,11 +1,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from stsg.pitman_yor._restaurants import Restaurants
+from stsg.pitman_yor import Restaurants
 from stsg.synchronous._base import Scorer
 from stsg.synchronous._moves import Moves
 
-class Shard(Moves):
+class GibbsMoves(Moves):
     def __init__(self, scorer: Scorer, restaurants: Restaurants) -> None: ...
     def count(self, order: NDArray[np.int64]) -> bytes: ...
     def sample(

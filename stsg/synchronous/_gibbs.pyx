@@ -27,7 +27,7 @@ cdef packed struct Change:
 
 
 @cython.final
-cdef class Shard(Moves):
+cdef class GibbsMoves(Moves):
     """Samples some of the pairs against its own copy of every pair's counts."""
 
     cdef vector[Change] changes

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from stsg.pitman_yor._restaurants import Restaurants
+from stsg.pitman_yor import Restaurants
 
 class Moves:
     restaurants: Restaurants

@@ -3,7 +3,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stsg.pitman_yor._restaurants import Restaurants
+from stsg.pitman_yor import Restaurants
 from stsg.synchronous._base import Scorer
 from stsg.synchronous._moves import Moves
 

@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 
-from stsg.pitman_yor._inference import log_likelihood, resample_hyperparameters
-from stsg.pitman_yor._restaurants import Restaurants
-from stsg.pitman_yor.priors import Gamma
-from stsg.synchronous.shards import Crew, Sweep, set_alpha
+from stsg.pitman_yor import Gamma, Restaurants, log_likelihood, resample_hyperparameters
+from stsg.synchronous.shards import Shards, Sweep, set_alpha
 
 ALPHA_PRIOR = Gamma(shape=1.0, scale=1e4)
 
 
 class Sampler:
-    """Refines the crew's derivations in place.
+    """Refines the shards' derivations in place.
 
     The state between sweeps is the derivations and `alpha`, and nothing else: a new sampler made
     from those, with as many shards, goes on exactly as the old one would.
@@ -20,28 +18,28 @@ class Sampler:
 
     def __init__(
         self,
-        crew: Crew,
+        shards: Shards,
         alpha: Sequence[float],
         *,
         fit_alpha: bool,
         swap: bool = True,
         seed: int = 1,
     ) -> None:
-        self.crew, self.derivations = crew, crew.derivations
+        self.shards, self.derivations = shards, shards.derivations
         self.alpha = list(alpha)  # the concentration of each label
         self.bytes_exchanged = 0  # in the last sweep
         self._fit_alpha, self._swap, self._seed = fit_alpha, swap, seed
 
     def log_prob(self) -> float:
         """The natural log of the derivations' joint probability."""
-        return self.crew.ask(partial(_log_prob, self.alpha))
+        return self.shards.ask(partial(_log_prob, self.alpha))
 
     def sweep(self, number: int, temperature: float = 1.0) -> None:
         """Visit every pair once, then fit α. `number`, from 1, chooses the random streams."""
-        sweep = Sweep(self.crew.batches, number, self.alpha, self._seed, temperature, self._swap)
-        self.bytes_exchanged = self.crew.run(sweep)
+        sweep = Sweep(self.shards.batches, number, self.alpha, self._seed, temperature, self._swap)
+        self.bytes_exchanged = self.shards.run(sweep)
         if self._fit_alpha:
-            self.alpha = self.crew.ask(partial(_fitted_alpha, sweep))
+            self.alpha = self.shards.ask(partial(_fitted_alpha, sweep))
 
 
 def _log_prob(alpha: Sequence[float], restaurants: Restaurants) -> float:

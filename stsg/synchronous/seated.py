@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpora.errors import StsgError
-from stsg.pitman_yor._inference import log_likelihood, resample_hyperparameters
-from stsg.pitman_yor._restaurants import Restaurants
-from stsg.pitman_yor.priors import Beta
+from stsg.pitman_yor import Beta, Restaurants, log_likelihood, resample_hyperparameters
 from stsg.synchronous._base import Scorer
 from stsg.synchronous._moves import shuffle
 from stsg.synchronous._pairs import Pairs

@@ -1,4 +1,4 @@
-"""Shares of the sampling, and the threads that run them.
+"""Shards of the sampling, and the threads that run them.
 
 Shard k of n samples pairs k, k + n, .. against its own copy of all the counts. A sweep is a series
 of turns: in each, every shard takes in the others' changes from the turn before, and makes its own.
@@ -12,9 +12,9 @@ from typing import Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from stsg.pitman_yor._restaurants import Restaurants
+from stsg.pitman_yor import Restaurants
 from stsg.synchronous._base import Scorer
-from stsg.synchronous._gibbs import Shard
+from stsg.synchronous._gibbs import GibbsMoves
 from stsg.synchronous._moves import shuffle
 from stsg.synchronous._pairs import Pairs
 from stsg.synchronous.bases import BaseTables
@@ -51,7 +51,7 @@ def batches_for(pairs: int, shards: int) -> int:
     return max(_FEWEST_BATCHES, -(-pairs // (shards * _MOST_PAIRS_IN_A_BATCH)))
 
 
-class Share:
+class Shard:
     """One shard, with the pairs that are its own."""
 
     def __init__(
@@ -64,7 +64,7 @@ class Share:
     ) -> None:
         self.number, self.derivations, self._own = number, derivations, own
         restaurants = Restaurants(len(pairs.bitext.trees.labels), 0, 1, has_tables=False)
-        self.shard = Shard(Scorer(pairs, base, derivations), restaurants)
+        self.moves = GibbsMoves(Scorer(pairs, base, derivations), restaurants)
         self._batches: list[NDArray[np.int64]] = []
 
     def take_turn(self, sweep: Sweep, turn: int, changes: Sequence[bytes]) -> bytes:
@@ -74,14 +74,14 @@ class Share:
             if sweep.number:
                 shuffle(order, sweep.seed, sweep.stream(0, self.number))
             self._batches = [*np.array_split(order, sweep.batches), order[:0]]
-            set_alpha(self.shard.restaurants, sweep.alpha)
+            set_alpha(self.moves.restaurants, sweep.alpha)
         for number, theirs in enumerate(changes):
             if number != self.number:
-                self.shard.apply(theirs)
+                self.moves.apply(theirs)
         if not sweep.number:
-            return self.shard.count(self._batches[turn])
+            return self.moves.count(self._batches[turn])
         stream = sweep.stream(turn + 1, self.number)
-        return self.shard.sample(
+        return self.moves.sample(
             self._batches[turn], sweep.seed, stream, sweep.temperature, sweep.swap
         )
 
@@ -91,7 +91,7 @@ def set_alpha(restaurants: Restaurants, alpha: Sequence[float]) -> None:
         restaurants.set_parameters(label, 0, concentration)
 
 
-class Crew(Protocol):
+class Shards(Protocol):
     """Runs the shards, here or on a cluster. When made, it has counted the rules."""
 
     batches: int
@@ -106,22 +106,22 @@ class Crew(Protocol):
         ...
 
 
-class Threads:
-    """A crew with a thread for each shard."""
+class LocalShards:
+    """A thread for each shard."""
 
     def __init__(
         self, pairs: Pairs, base: BaseTables, derivations: Derivations, count: int
     ) -> None:
         self.batches, self.derivations = batches_for(pairs.count, count), derivations
-        self.shares = [
-            Share(k, pairs, base, derivations, np.arange(k, pairs.count, count, dtype=np.int64))
+        self.members = [
+            Shard(k, pairs, base, derivations, np.arange(k, pairs.count, count, dtype=np.int64))
             for k in range(count)
         ]
         self._pool = ThreadPoolExecutor(count)
         self.run(Sweep(self.batches))
 
     def run(self, sweep: Sweep) -> int:
-        first, *others = self.shares
+        first, *others = self.members
         changes: list[bytes] = []
         sent = 0
         for turn in sweep.turns:
@@ -131,4 +131,7 @@ class Threads:
         return sent
 
     def ask(self, question: Callable[[Restaurants], Answer]) -> Answer:
-        return question(self.shares[0].shard.restaurants)
+        return question(self.members[0].moves.restaurants)
+
+
+Threads = LocalShards

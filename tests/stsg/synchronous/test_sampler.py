@@ -10,7 +10,7 @@ from stsg.synchronous._pairs import Pairs
 from stsg.synchronous.bases import lexical_base, paper_base
 from stsg.synchronous.derivations import ghkm
 from stsg.synchronous.sampler import Sampler
-from stsg.synchronous.shards import Threads
+from stsg.synchronous.shards import LocalShards
 from tests.examples import TINY, bitext_of, pair, random_pairs, shard_for
 from tests.oracles import synchronous as oracle
 from tests.oracles.frequencies import excess_distance
@@ -31,8 +31,8 @@ class Model:
         self.alpha = {label: alpha * (1 + k) for k, label in enumerate(self.bitext.trees.labels)}
 
     def sampler(self, fit_alpha=False, threads=1, **options):
-        crew = Threads(self.view, self.tables, ghkm(self.bitext), threads)
-        return Sampler(crew, list(self.alpha.values()), fit_alpha=fit_alpha, **options)
+        shards = LocalShards(self.view, self.tables, ghkm(self.bitext), threads)
+        return Sampler(shards, list(self.alpha.values()), fit_alpha=fit_alpha, **options)
 
     def shard(self, derivations):
         return shard_for(self.view, self.tables, derivations, list(self.alpha.values()))
@@ -125,7 +125,7 @@ def test_counts_and_log_prob_equal_a_recount(base, threads):
         model.alpha = dict(zip(model.alpha, sampler.alpha, strict=True))
         assert sampler.log_prob() == pytest.approx(model.log_joint(states), abs=1e-6)
         counts = oracle.count_rules(model.pairs, states)
-        for shard in (share.shard for share in sampler.crew.shares):
+        for shard in (shard.moves for shard in sampler.shards.members):
             assert shard.restaurants.dish_count == len(counts)
             for index, ((tree, tokens, _), state) in enumerate(
                 zip(model.pairs, states, strict=True)
