@@ -2,8 +2,6 @@
 
 cimport cython
 
-import numpy as np
-
 from stsg._memory cimport resize_table
 
 
@@ -42,17 +40,3 @@ cdef class KeyIndex:
                 entries[at] = entry
         self.entries.swap(entries)
         return 0
-
-
-def number_keys(const uint64_t[:] high, const uint64_t[:] low):
-    """Each key's number, counting distinct keys in the order that they first occur."""
-    if len(high) != len(low):
-        raise ValueError("the halves differ in length")
-    numbers = np.empty(len(high), np.int32)
-    cdef int32_t[::1] out = numbers
-    cdef KeyIndex index = KeyIndex()
-    cdef Py_ssize_t i
-    with nogil:
-        for i in range(high.shape[0]):
-            out[i] = index.number(<Key>high[i] << 64 | low[i])
-    return numbers

@@ -13,9 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpora.bitext import Bitext
-from stsg._key_index import number_keys
-from stsg.synchronous._compose import PLACE, Counter, Speller
-from stsg.synchronous._pairs import Pairs
+from stsg.synchronous import PLACE, Pairs, RuleCounter, RuleSpeller, number_keys
 from stsg.synchronous.derivations import Derivations, ghkm
 from stsg.synchronous.rules import JoinLimits, RuleShape
 
@@ -52,8 +50,8 @@ class Counting:
 
 
 def tally(counting: Counting, bitext: Bitext, samples: list[Derivations]) -> Records:
-    speller = Speller(Pairs(bitext), [ghkm(bitext), *samples], counting.shape)
-    return Counter(speller, counting.limits, counting.string_is_source).count()
+    speller = RuleSpeller(Pairs(bitext), [ghkm(bitext), *samples], counting.shape)
+    return RuleCounter(speller, counting.limits, counting.string_is_source).count()
 
 
 def count_run(
