@@ -1,23 +1,21 @@
 """A translation model: all that `stsg translate` needs, in memory or in a folder."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import InitVar, asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
-from corpora.binarize import binarize
 from corpora.bitext import Sentences, Trees
 from corpora.errors import StsgError
 from corpora.inputs import Source
-from corpora.options import Binarization, CorpusOptions
-from corpora.reading import read_sentences, read_trees
+from corpora.recipe import Recipe, Side
 from decoder_io.decoder.grammar import Grammar
 from decoder_io.decoder.search import Decoder, Prepared
 from decoder_io.decoder.settings import SearchSettings
 from decoder_io.ngram.model import CompiledModel
-from decoder_io.weights import TreeSide, Weights
+from decoder_io.weights import DECODER_FEATURES, Weights
 from stsg.runs.files import (
     DamagedFileError,
     Format,
@@ -29,22 +27,13 @@ from stsg.runs.files import (
 from stsg.runs.progress import Progress, silent
 from stsg.runs.threads import all_cores
 
-MODEL = Format("stsg-model", 1)
+MODEL = Format("stsg-model", 2)
 _GRAMMAR = Format("stsg-grammar", 1)
 _LM = Format("stsg-ngram-model", 1)
 _MODEL_FILE, _GRAMMAR_FILE, _LM_FILE = "model.json", "grammar.npz", "lm.npz"
 _INPUTS_AT_ONCE = 1024
 
 _Part = TypeVar("_Part", Grammar, CompiledModel)
-
-
-def read_input(
-    source: Source, tree_side: TreeSide, direction: Binarization, options: CorpusOptions
-) -> Trees | Sentences:
-    """What is to be translated, read and binarised as the training corpus was."""
-    if tree_side == "source":
-        return binarize(read_trees(source, options), direction)
-    return read_sentences(source, options)
 
 
 @dataclass(frozen=True)
@@ -55,12 +44,21 @@ class Model:
     lm: CompiledModel
     weights: Weights
     search: SearchSettings
-    binarize: Binarization
-    keep_function_tags: bool
+    recipe: Recipe = Recipe()
+    keep_function_tags: InitVar[bool | None] = None
+
+    def __post_init__(self, keep_function_tags: bool | None) -> None:
+        if keep_function_tags is not None:
+            object.__setattr__(self, "recipe", Recipe(self.recipe, keep_function_tags))  # type: ignore[arg-type]
+
+    @property
+    def sides(self) -> tuple[Side, Side]:
+        """The recipe's sides that the model translates from and into."""
+        return ("tree", "string") if self.grammar.tree_side == "source" else ("string", "tree")
 
     def translate(
         self,
-        source: Source,
+        source: Source | Trees | Sentences,
         *,
         encoding: str = "utf-8",
         threads: int | None = None,
@@ -71,11 +69,11 @@ class Model:
         `source` is a path ("-" is standard input), or a list of lines, token lists or NLTK trees.
         """
         for batch in self._batches(source, encoding, threads, progress):
-            yield from batch.n_best(self.weights, 1).best()
+            yield from self.recipe.undo(batch.n_best(self.weights, 1).best(), self.sides[1])
 
     def n_best(
         self,
-        source: Source,
+        source: Source | Trees | Sentences,
         size: int = 1,
         *,
         derivations: bool = False,
@@ -96,8 +94,9 @@ class Model:
                         zip(lists.feature_names, lists.features[index].tolist(), strict=True)
                     )
                     score = sum(weight * values[name] for name, weight in self.weights.items())
+                    [text] = self.recipe.undo([" ".join(lists.tokens(index))], self.sides[1])
                     entry = {
-                        "translation": " ".join(lists.tokens(index)),
+                        "translation": text,
                         "score": round(score, 4),
                         "features": {name: round(value, 4) for name, value in values.items()},
                     }
@@ -105,11 +104,14 @@ class Model:
                 yield entries
 
     def _batches(
-        self, source: Source, encoding: str, threads: int | None, progress: Progress
+        self,
+        source: Source | Trees | Sentences,
+        encoding: str,
+        threads: int | None,
+        progress: Progress,
     ) -> Iterator[Prepared]:
         tree_side = self.grammar.tree_side
-        options = CorpusOptions(encoding=encoding, keep_function_tags=self.keep_function_tags)
-        inputs = read_input(source, tree_side, self.binarize, options)
+        inputs = self.recipe.apply(source, self.sides[0], encoding)
         threads = threads or all_cores()
         frugal = tree_side == "source"  # a chart needs much the same rules for every sentence
         decoder = Decoder(self.grammar, self.lm, tree_side, self.search, threads, frugal)
@@ -120,18 +122,14 @@ class Model:
         progress("Translating", len(inputs), len(inputs))
 
     def save(self, folder: str | Path) -> None:
-        """Write the model's three files into a folder."""
+        """Write the model's files into a folder."""
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         (folder / _MODEL_FILE).unlink(missing_ok=True)  # written last, it marks a whole model
         _save_part(folder / _GRAMMAR_FILE, _GRAMMAR, self.grammar)
         _save_part(folder / _LM_FILE, _LM, self.lm)
-        settings = {
-            "binarize": self.binarize,
-            "keep_function_tags": self.keep_function_tags,
-            "search": asdict(self.search),
-            "weights": dict(self.weights),
-        }
+        self.recipe.save(folder)
+        settings = {"search": asdict(self.search), "weights": dict(self.weights)}
         write_json(folder / _MODEL_FILE, MODEL.header() | settings)
 
     @classmethod
@@ -148,13 +146,15 @@ class Model:
             MODEL.check(path, stored)
             weights = {name: float(weight) for name, weight in stored["weights"].items()}
             search = SearchSettings(**stored["search"])
-            reading = stored["binarize"], stored["keep_function_tags"]
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise DamagedFileError(f"{path} is damaged: {error!r}") from error
         grammar = _load_part(folder / _GRAMMAR_FILE, _GRAMMAR, Grammar)
-        return cls(
-            grammar, _load_part(folder / _LM_FILE, _LM, CompiledModel), weights, search, *reading
-        )
+        if missing := [f for f in (*grammar.features, *DECODER_FEATURES) if f not in weights]:
+            raise DamagedFileError(
+                f"{path} has no weight for {', '.join(missing)}. To turn a feature off, give it 0"
+            )
+        lm = _load_part(folder / _LM_FILE, _LM, CompiledModel)
+        return cls(grammar, lm, weights, search, Recipe.load(folder))
 
 
 def _save_part(path: Path, kind: Format, part: Grammar | CompiledModel) -> None:

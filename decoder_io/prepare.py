@@ -5,13 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from corpora.binarize import binarize
 from corpora.bitext import NO_WORD, Sentences, Trees
 from corpora.convert import to_tokens
 from corpora.errors import StsgError
 from corpora.inputs import Source
-from corpora.options import CorpusOptions
-from corpora.reading import read_sentences, read_trees
+from corpora.recipe import Recipe, Side
 from corpora.text import read_lines
 from decoder_io.export import DESCRIPTION_FILE, EXPORT
 from decoder_io.formats import get_format
@@ -35,25 +33,23 @@ def prepare_input(folder: Path | str, source: Source, *, encoding: str = "utf-8"
 
     Trees are normalised and binarised as the table's were, and words are escaped as its are.
     """
-    form, description = _decoder_of(folder)
-    options = CorpusOptions(encoding=encoding, keep_function_tags=description["keep_function_tags"])
-    if form.source == "string":
-        return input_lines(form, read_sentences(source, options))
-    return input_lines(form, binarize(read_trees(source, options), description["binarize"]))
+    form, recipe = _decoder_of(folder)
+    return input_lines(form, recipe.apply(source, _sides(form)[0], encoding))
 
 
 def prepare_lm_text(folder: Path | str, text: Source, *, encoding: str = "utf-8") -> Iterator[str]:
     """Target-language text, escaped so that a language model of it suits the folder's table."""
-    form, _ = _decoder_of(folder)
-    return _sentence_lines(read_sentences(text, CorpusOptions(encoding=encoding)), form.target_word)
+    form, recipe = _decoder_of(folder)
+    return _sentence_lines(recipe.sentences(text, _sides(form)[1], encoding), form.target_word)
 
 
 def unescape_output(folder: Path | str, output: Path | str | Iterable[str]) -> Iterator[str]:
     """The decoder's output, a path or its lines, with the words as the corpus spelled them."""
-    form, _ = _decoder_of(folder)
+    form, recipe = _decoder_of(folder)
     lines = read_lines(output) if isinstance(output, str | Path) else output
     stripped = (line.strip(" ") for line in lines)
-    return ("" if line == form.empty_output else form.spelling.undo(line) for line in stripped)
+    tokens = ("" if line == form.empty_output else form.spelling.undo(line) for line in stripped)
+    return recipe.undo(tokens, _sides(form)[1])
 
 
 def input_lines(form: DecoderFormat, source: Trees | Sentences) -> Iterator[str]:
@@ -65,12 +61,16 @@ def input_lines(form: DecoderFormat, source: Trees | Sentences) -> Iterator[str]
     return (line or form.empty_input for line in lines)
 
 
-def _decoder_of(folder: Path | str) -> tuple[DecoderFormat, dict[str, Any]]:
+def _decoder_of(folder: Path | str) -> tuple[DecoderFormat, Recipe]:
     description = read_description(folder)
     form = get_format(description["table_format"], description["tree_side"])
     if not isinstance(form, DecoderFormat):
         raise StsgError(f"{folder} holds a {form.title} table, which no decoder reads")
-    return form, description
+    return form, Recipe.load(folder)
+
+
+def _sides(form: DecoderFormat) -> tuple[Side, Side]:
+    return ("tree", "string") if form.tree_side == "source" else ("string", "tree")
 
 
 def _sentence_lines(sentences: Sentences, spell: Spell) -> Iterator[str]:

@@ -113,7 +113,10 @@ def test_unescaping_undoes_preparing(name, tree_side, tmp_path):
     sentences = [["a", *HOSTILE_TOKENS], [], ["b"]]
     escaped = list(prepare_lm_text(tmp_path, sentences))
     assert not any(re.search(r"[\r\f]|(^| )</?s>( |$)", line) for line in escaped)
-    assert list(unescape_output(tmp_path, escaped)) == list(map(" ".join, sentences))
+    expected = list(map(" ".join, sentences))
+    if tree_side == "target":
+        expected[0] = expected[0].replace("-lsb- -LRB-", "[ (")
+    assert list(unescape_output(tmp_path, escaped)) == expected
 
 
 def test_the_commands_read_standard_input(stsg, tmp_path):

@@ -115,7 +115,7 @@ def test_nothing_is_overwritten_unasked(corpus, model, stsg):
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("model.json", lambda b: b.replace(b'_version": 1', b'_version": 99'), "newer stsg"),
+        ("model.json", lambda b: b.replace(b'_version": 2', b'_version": 99'), "newer stsg"),
         ("model.json", lambda b: b.replace(b'"weights"', b'"weighs"'), "damaged"),
         ("grammar.npz", lambda b: b[:-100], "damaged"),
     ],
