@@ -1,0 +1,1 @@
+"""Trees without a parser: word classes, and bracketings made from word links."""
