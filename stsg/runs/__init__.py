@@ -1,1 +1,1 @@
-"""What all jobs share: run folders, checkpoints and progress."""
+"""What all jobs share: outputs, stored files, checkpoints, threads and progress."""

@@ -1,48 +1,85 @@
-"""Numbered checkpoints. The one before the newest is kept, in case that is damaged."""
+"""Numbered checkpoints, and the loop of sweeps that keeps them."""
 
 import logging
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from stsg.runs.files import DamagedFileError, Format, load_arrays, save_arrays
+from stsg.runs.archives import load_archive, save_archive
+from stsg.runs.files import DamagedFileError, Format
+from stsg.runs.progress import Progress
 
-_KEPT = 2
+PATTERN = "checkpoint-*.npz"
+_KEPT = 2  # the one before the newest serves if that is damaged
 
 
 class Checkpoint(NamedTuple):
     step: int
     facts: dict[str, Any]
     arrays: dict[str, NDArray[Any]]
+    version: int
 
 
 class Checkpoints:
-    """One series of checkpoints, in a folder of its own."""
+    """One series of checkpoints, in a folder of its own. Without a folder, nothing is kept."""
 
-    def __init__(self, folder: Path, kind: Format) -> None:
+    def __init__(self, folder: Path | None, kind: Format) -> None:
         self._folder = folder
         self._kind = kind
 
-    def save(self, step: int, facts: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        save_arrays(self._path(step), self._kind, facts, arrays)
-        for old in [each for each in self._steps() if each <= step][_KEPT:]:
-            self._path(old).unlink()
+    def __bool__(self) -> bool:
+        return self._folder is not None
 
-    def latest(self) -> Checkpoint | None:
+    def save(self, step: int, facts: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> None:
+        if self._folder:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            save_archive(self._folder / f"checkpoint-{step:06}.npz", self._kind, facts, arrays)
+            for old in [path for each, path in self._newest_first() if each <= step][_KEPT:]:
+                old.unlink()
+
+    def latest(self, *, mapped: bool = False) -> Checkpoint | None:
         """The newest one that is whole. A damaged one is logged as a warning, and passed over."""
-        for step in self._steps():
+        for step, path in self._newest_first():
             try:
-                return Checkpoint(step, *load_arrays(self._path(step), self._kind))
+                return Checkpoint(step, *load_archive(path, self._kind, mapped=mapped))
             except DamagedFileError as error:
                 logging.getLogger(__name__).warning("%s; going back to before it", error)
         return None
 
-    def _path(self, step: int) -> Path:
-        return self._folder / f"checkpoint-{step:06}.npz"
+    def _newest_first(self) -> list[tuple[int, Path]]:
+        paths = self._folder.glob(PATTERN) if self._folder else ()
+        numbered = ((path.stem.partition("-")[2], path) for path in paths)
+        return sorted(((int(n), path) for n, path in numbered if n.isdecimal()), reverse=True)
 
-    def _steps(self) -> list[int]:
-        numbers = (path.stem.partition("-")[2] for path in self._folder.glob("checkpoint-*.npz"))
-        return sorted((int(number) for number in numbers if number.isdecimal()), reverse=True)
+
+def run_sweeps(
+    history: list[dict[str, Any]],
+    total: int,
+    sweep: Callable[[int], Mapping[str, Any]],
+    save: Callable[[], None],
+    *,
+    checkpoint_every: int,
+    progress: Progress,
+    stage: str = "Sampling",
+    measure: str = "log P",
+    converged: Callable[[], bool] = lambda: False,
+) -> None:
+    """Go on from the end of `history` until it has `total` sweeps, or has `converged`.
+
+    `sweep` is given its number, from 1. It returns facts, such as the `log_prob` that is shown as
+    `measure`, which join `history` with its seconds. `save` stores a checkpoint.
+    """
+    total = len(history) if converged() else total
+    progress(stage, len(history), total)
+    while len(history) < total:
+        number, started = len(history) + 1, time.perf_counter()
+        facts = sweep(number)
+        history.append({"seconds": time.perf_counter() - started, **facts})
+        total = number if converged() else total
+        if number % checkpoint_every == 0 or number == total:
+            save()
+        note = f"{measure} {facts['log_prob']:,.0f}" if "log_prob" in facts else ""
+        progress(stage, number, total, note)

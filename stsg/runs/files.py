@@ -3,23 +3,18 @@
 import json
 import os
 import shutil
-import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import IO, Any, NamedTuple, NoReturn
 
 from corpora.errors import StsgError
 
 PARTIAL = ".partial"
-_HEADER = "header.json"
 
 
 class DamagedFileError(StsgError):
-    """A stored file is cut off or fails its checksum."""
+    """A stored file is cut off, fails its checksum or lacks a part."""
 
 
 class Format(NamedTuple):
@@ -28,89 +23,121 @@ class Format(NamedTuple):
     name: str
     version: int
 
-    def check(self, path: Path, header: Mapping[str, Any]) -> None:
+    def check(self, path: Path, header: Mapping[str, Any]) -> int:
+        """The version that `path` has, which is this one or an earlier one."""
         if header.get("format") != self.name:
             raise StsgError(f"{path} holds {header.get('format')!r}, not {self.name!r}")
-        if header["format_version"] > self.version:
+        found = header.get("format_version")
+        if not isinstance(found, int):
+            raise DamagedFileError(f"{path} is damaged: it has no format version")
+        if found > self.version:
             raise StsgError(f"{path} was written by a newer stsg; upgrade to read it")
+        return found
 
     def header(self) -> dict[str, Any]:
         return {"format": self.name, "format_version": self.version}
 
 
+class Fields(dict[str, Any]):
+    """What a file holds. Asking for a key that it lacks blames the file."""
+
+    path: Path
+
+    @classmethod
+    def of(cls, path: Path, content: Mapping[str, Any]) -> "Fields":
+        fields = cls(content)
+        fields.path = path
+        return fields
+
+    def __missing__(self, key: str) -> NoReturn:
+        raise _MissingKeyError(f"{self.path} is damaged: it has no {key!r}")
+
+
+class _MissingKeyError(DamagedFileError, KeyError):
+    __str__ = Exception.__str__  # a KeyError would quote the message
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Report a stored value of the wrong type or shape as damage to its file."""
+    try:
+        yield
+    except StsgError:
+        raise
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise DamagedFileError(f"{path} is damaged: {error!r}") from error
+
+
 @contextmanager
 def atomic_file(path: Path) -> Iterator[IO[bytes]]:
-    """Write to a file that takes its name only once it is whole and on disk."""
-    partial = path.with_name(path.name + PARTIAL)
+    """Write to a file that takes its name only once it is whole and on disk.
+
+    The caller holds the lock on it or on its folder: see `output_file` and `Job`.
+    """
+    partial = path.with_name(f".{path.name}{PARTIAL}")
     try:
         with partial.open("wb") as file:
+            if path.exists():
+                shutil.copymode(path, partial)
             yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        if error.filename == str(partial):
+            error.filename = str(path)
+        raise
     finally:
         partial.unlink(missing_ok=True)
 
 
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    with atomic_file(path) as file:
+        # A path in a line need not be valid Unicode.
+        file.writelines(line.encode(errors="backslashreplace") + b"\n" for line in lines)
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    write_lines(path, [json.dumps(content, indent=1, ensure_ascii=False)])
+
+
+def parse_json(path: Path, text: bytes) -> Fields:
+    try:
+        content = json.loads(text, object_hook=lambda found: Fields.of(path, found))
+    except ValueError as error:
+        raise DamagedFileError(f"{path} is damaged: {error}") from error
+    if not isinstance(content, Fields):
+        raise DamagedFileError(f"{path} is damaged, or stsg did not write it")
+    return content
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    return parse_json(path, path.read_bytes())
+
+
+# MOVED
+def save_arrays(
+    path: Path, kind: Format, facts: Mapping[str, Any], arrays: Mapping[str, Any]
+) -> None:
+    from stsg.runs import archives
+
+    archives.save_archive(path, kind, facts, arrays)
+
+
+def load_arrays(path: Path, kind: Format) -> tuple[dict[str, Any], dict[str, Any]]:
+    from stsg.runs import archives
+
+    return archives.load_archive(path, kind)[:2]
+
+
 @contextmanager
 def staged_files(folder: Path) -> Iterator[Path]:
-    """A scratch folder whose files move into `folder` only once all are whole and on disk."""
     staging = folder / PARTIAL
     shutil.rmtree(staging, ignore_errors=True)
     staging.mkdir()
     try:
         yield staging
-        files = sorted(staging.iterdir())
-        for path in files:
-            with path.open("rb") as file:
-                os.fsync(file.fileno())
-        for path in files:
+        for path in sorted(staging.iterdir()):
             path.replace(folder / path.name)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-
-
-def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    with atomic_file(path) as file:
-        text = json.dumps(content, indent=1, ensure_ascii=False) + "\n"
-        file.write(text.encode(errors="backslashreplace"))  # a path need not be valid Unicode
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    try:
-        content = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise DamagedFileError(f"{path} is damaged: {error}") from error
-    if not isinstance(content, dict):
-        raise DamagedFileError(f"{path} is damaged, or stsg did not write it")
-    return content
-
-
-def save_arrays(
-    path: Path, kind: Format, facts: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
-) -> None:
-    """Store JSON facts and arrays as a NumPy archive. Equal content gives equal bytes."""
-    with atomic_file(path) as file, zipfile.ZipFile(file, "w") as archive:
-        header = {**kind.header(), "facts": facts, "arrays": list(arrays)}
-        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header))
-        for name, array in arrays.items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
-
-
-def load_arrays(path: Path, kind: Format) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    """What `save_arrays` stored. The archive's checksums reveal damage."""
-    with path.open("rb") as file:
-        try:
-            with zipfile.ZipFile(file) as archive:
-                if archive.testzip():
-                    raise zipfile.BadZipFile("a checksum is wrong")
-                header = json.loads(archive.read(_HEADER))
-                kind.check(path, header)
-                arrays = {
-                    name: np.lib.format.read_array(archive.open(f"{name}.npy"))
-                    for name in header["arrays"]
-                }
-        except (zipfile.BadZipFile, KeyError, ValueError, EOFError, OSError, RuntimeError) as error:
-            raise DamagedFileError(f"{path} is damaged: {error}") from error
-    return header["facts"], arrays
