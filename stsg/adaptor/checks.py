@@ -2,10 +2,13 @@
 
 import difflib
 import logging
+import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from corpora.errors import InputError
+from corpora.text import split_tokens
+from stsg.adaptor.corpus import split_characters
 from stsg.adaptor.grammar import Adaptor, Grammar, Token
 from stsg.adaptor.graphs import reachable, shortest_cycle
 from stsg.adaptor.settings import GREATEST, LEAST
@@ -14,8 +17,10 @@ _MOST_WARNINGS = 10
 _WORD_LIST = 3  # a symbol with this many terminal rules may well list words that the corpus lacks
 
 
-def check_grammar(grammar: Grammar, vocabulary: Collection[str]) -> None:
-    """Refuse a symbol without rules; warn of what is never reached, never ends or is misspelt."""
+def check_grammar(grammar: Grammar, vocabulary: Collection[str], characters: bool) -> None:
+    """Refuse a child that can match nothing; warn of what is never reached or may be misspelt."""
+    spellings = {unicodedata.normalize("NFC", token): token for token in vocabulary}
+    seen = set(vocabulary)
     for symbol in (grammar.start, *grammar.adaptors):
         if symbol not in grammar.rules_of:
             raise InputError(grammar.source, None, f"{symbol} has no rules")
@@ -28,6 +33,11 @@ def check_grammar(grammar: Grammar, vocabulary: Collection[str]) -> None:
             if isinstance(child, str) and child not in grammar.rules_of:
                 hint = suggestion(child, grammar.rules_of) or "; a terminal goes in quotes"
                 raise InputError(grammar.source, rule.line, f"{child} has no rules{hint}")
+            if not isinstance(child, Token) or child.text in seen:
+                continue
+            if why := _why_unmatched(child.text, grammar, spellings, characters):
+                cause = f"the terminal {child.text!r} can never match, as {why}"
+                raise InputError(grammar.source, rule.line, cause)
     warnings = [*_suspect_tokens(grammar, vocabulary), *_useless_symbols(grammar)]
     for line, cause in warnings[:_MOST_WARNINGS]:
         logging.getLogger(__name__).warning("%s", InputError(grammar.source, line, cause))
@@ -58,12 +68,37 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f"; did you mean {by_lower[close[0]]}?" if close else ""
 
 
+def _why_unmatched(
+    token: str, grammar: Grammar, spellings: Mapping[str, str], characters: bool
+) -> str | None:
+    """Of a terminal that the corpus lacks. `spellings` are the corpus's tokens, by their NFC."""
+    parts = split_tokens(token)
+    if not parts:
+        return "blanks only part the tokens"
+    if characters:
+        parts = [character for part in parts for character in split_characters(part)]
+    if parts != [token]:
+        reason = "--characters makes each character a token" if characters else "it has a blank"
+        misspelt = suggestion(token, grammar.rules_of.keys() - grammar.hidden)
+        return f"{reason}; write it as {' '.join(map(repr, parts))}{misspelt}"
+    if other := spellings.get(unicodedata.normalize("NFC", token)):
+        return f"the corpus spells it {other!a}, not {token!a}; save both in one Unicode form"
+    return None
+
+
 def _suspect_tokens(
     grammar: Grammar, vocabulary: Collection[str]
 ) -> Iterable[tuple[int | None, str]]:
     seen = set(vocabulary)
     words = Counter(rule.parent for rule in grammar.rules if rule.is_lexical)
+    letters = seen if all(len(split_characters(token)) == 1 for token in seen) else set()
     for rule in grammar.rules:
+        for token in (child.text for child in rule.children if isinstance(child, Token)):
+            if token not in seen and letters.issuperset(parts := split_characters(token)):
+                cause = (
+                    f"the terminal {token!r} matches nothing, as the corpus's tokens are single "
+                )
+                yield rule.line, cause + f"characters; is {' '.join(map(repr, parts))} meant?"
         if rule.is_lexical and words[rule.parent] >= _WORD_LIST:
             continue
         for place, child in enumerate(rule.children):

@@ -2,41 +2,41 @@
 
 import itertools
 import math
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from corpora.errors import InputError
 from stsg.adaptor.grammar import Adaptor, Child, Grammar, Rule, Token, Wildcard
+from stsg.productions import Directive, Item, read_statements
 
 MAX_OPTIONAL = 8  # each doubles the rules that an alternative becomes
-
-_NAME = r"[\w/](?:(?!->)[\w/^<>-])*"
-_RULE = re.compile(rf"({_NAME})\s*->(?!>)(.*)", re.DOTALL)
-_ITEM = re.compile(
-    rf"""\s*(?:
-        (?:(?P<name>{_NAME})|(?P<token>'[^']+'|"[^"]+")|(?P<wildcard><any>|<other>))(?P<mark>[+*?]?)
-        | \[(?P<weight>[^]]*)\]
-        | (?P<bar>\|)
-    )""",
-    re.VERBOSE,
-)
-_BEFORE_COMMENT = re.compile(r"""(?:'[^']*'|"[^"]*"|[^#])*""")
 
 
 def parse_nltk(lines: Iterable[str], source: str, default_weight: float = 1) -> Grammar:
     """Only the symbols that `%adapt` names are adapted. A number in brackets is a prior weight."""
     reader = _Reader(default_weight)
-    for number, statement in _statements(lines):
+    for statement in read_statements(lines, source):
         try:
-            reader.read(statement, number)
+            if isinstance(statement, Directive):
+                reader.read_directive(*statement)
+            else:
+                reader.read_production(*statement)
         except ValueError as error:
-            raise InputError(source, number, str(error)) from None
+            raise InputError(source, statement.line, str(error)) from None
     return reader.grammar(source)
 
 
 def from_nltk(grammar: Any, adapted: Iterable[str] = ()) -> Grammar:
-    """An `nltk.CFG` or `nltk.PCFG`, with these symbols adapted. Probabilities become weights."""
+    """Make an adaptor grammar of one of NLTK's.
+
+    Args:
+        grammar: An `nltk.CFG` or `nltk.PCFG`. Probabilities become the rules' prior weights.
+        adapted: The nonterminals to adapt.
+
+    >>> import nltk
+    >>> list(from_nltk(nltk.CFG.fromstring("S -> W W\\nW -> 'a'"), adapted=["W"]).adaptors)
+    ['W']
+    """
     rules = []
     for production in grammar.productions():
         if not production.rhs():
@@ -46,19 +46,6 @@ def from_nltk(grammar: Any, adapted: Iterable[str] = ()) -> Grammar:
         if weight:
             rules.append(Rule(str(production.lhs()), tuple(children), weight))
     return Grammar(str(grammar.start()), tuple(rules), dict.fromkeys(adapted, Adaptor()))
-
-
-def _statements(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
-    """Without comments. A line that ends in a backslash goes on in the next."""
-    first, text = 0, ""
-    for number, line in enumerate(itertools.chain(lines, [""]), 1):
-        first = first if text else number
-        text += _BEFORE_COMMENT.findall(line)[0].strip()
-        if text.endswith("\\"):
-            text = text[:-1] + " "
-        elif text:
-            yield first, text
-            text = ""
 
 
 class _Reader:
@@ -71,16 +58,6 @@ class _Reader:
         self._segment: list[str] = []
         self._directed: list[tuple[str, int]] = []  # the symbols that directives name, and where
         self._nullable: dict[str, int] = {}
-
-    def read(self, statement: str, line: int) -> None:
-        if statement.startswith("%"):
-            self._read_directive(*statement[1:].replace(",", " ").split() or [""], line=line)
-        elif "-->" in statement.split():
-            raise ValueError("the arrow is `->`, as in the first rule")
-        elif match := _RULE.fullmatch(statement):
-            self._read_alternatives(match[1], match[2], line)
-        else:
-            raise ValueError("expected `Parent -> Child ..`, or a directive such as `%adapt Word`")
 
     def grammar(self, source: str) -> Grammar:
         rules = (*self._rules, *itertools.chain(*self._helpers.values()))
@@ -99,7 +76,7 @@ class _Reader:
         hidden = frozenset(self._helpers)
         return Grammar(start, rules, self._adaptors, source, tuple(self._segment), hidden)
 
-    def _read_directive(self, name: str, *arguments: str, line: int) -> None:
+    def read_directive(self, line: int, name: str, arguments: list[str]) -> None:
         symbols = [argument for argument in arguments if "=" not in argument]
         options = dict(argument.split("=", 1) for argument in arguments if "=" in argument)
         self._directed += [(symbol, line) for symbol in symbols]
@@ -118,36 +95,26 @@ class _Reader:
                 "[concentration=B]`"
             )
 
-    def _read_alternatives(self, parent: str, text: str, line: int) -> None:
-        slots: list[list[Child | None]] = []
-        weight = self._default_weight
-        text += " |"
-        position = 0
-        while position < len(text):
-            item = _ITEM.match(text, position)
-            if not item:
-                raise ValueError(
-                    f"cannot read `{text[position:-2].strip()}`; terminals go in quotes, "
-                    "and the wildcards are <any> and <other>"
-                )
-            position = item.end()
-            if item["bar"]:
-                self._add_rules(parent, slots, weight, line)
-                slots, weight = [], self._default_weight
-            elif item["weight"] is not None:
-                weight = _number(item["weight"])
-            else:
-                child = self._child(item, line)
-                slots.append([child, None] if item["mark"] in ("*", "?") else [child])
+    def read_production(
+        self, line: int, parent: str, children: tuple[Item, ...], number: str | None
+    ) -> None:
+        slots: list[list[Child | None]] = [
+            [self._child(item, line), *([None] if item.mark in ("*", "?") else [])]
+            for item in children
+        ]
+        weight = self._default_weight if number is None else _number(number)
+        self._add_rules(parent, slots, weight, line)
 
-    def _child(self, item: re.Match[str], line: int) -> Child:
-        name = item["name"] or item["token"] or item["wildcard"]
-        child: Child = name
-        if item["token"]:
-            child = Token(name[1:-1])
-        elif item["wildcard"]:
+    def _child(self, item: Item, line: int) -> Child:
+        child: Child = item.text
+        name = item.text
+        if item.kind == "token":
+            child, name = Token(name), f'"{name}"' if "'" in name else f"'{name}'"
+        elif item.kind == "wildcard":
+            if name not in ("<any>", "<other>"):
+                raise ValueError(f"{name} is unknown; the wildcards are <any> and <other>")
             child = Wildcard(name)
-        if item["mark"] in ("+", "*"):
+        if item.mark in ("+", "*"):
             child, run = self._among_others(child, line), name + "+"
             bodies = [(child,), (child, run)]
             self._helpers.setdefault(

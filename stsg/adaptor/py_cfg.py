@@ -53,6 +53,11 @@ def is_blank_or_comment(line: str) -> bool:
 
 def _split_rule(line: str) -> tuple[list[float], str, list[str]]:
     match = _RULE.fullmatch(line)
+    if not match and line.lstrip().startswith("("):
+        raise ValueError(
+            "this is a cached tree, so py-cfg saved this grammar with -G. Such a file lacks the "
+            "adaptors' parameters; give the grammar that py-cfg was given"
+        )
     if not match:
         hint = "; the arrow is `-->`, as in the first rule" if "->" in line else ""
         raise ValueError(f"expected `{_FORM}`{hint}")

@@ -71,7 +71,7 @@ def prepare_task(
     else:
         if not isinstance(grammar, Grammar):
             grammar = ready_grammar(str(ready), strings.words, options)
-        check_grammar(grammar, strings.words)
+        check_grammar(grammar, strings.words, options.characters)
         grounded = grammar.grounded(strings.words)
         _check_tokens(grounded, text, options)
     options = replace(options, segment=segment_labels(grounded, options.segment))
@@ -83,7 +83,16 @@ def prepare_task(
 
 
 def read_grammar(path: str | os.PathLike[str], options: InputOptions | None = None) -> Grammar:
-    """Read a file in py-cfg's syntax or NLTK's notation."""
+    """Read a grammar file.
+
+    Args:
+        path: A file in py-cfg's syntax or NLTK's notation; "-" is standard input.
+        options: Its `encoding` and `rule_prior` are used.
+
+    >>> _ = open("grammar.lt", "w").write("1 1 Words --> Word Word\\nWord --> a")
+    >>> list(read_grammar("grammar.lt").adaptors)
+    ['Word']
+    """
     options = options or InputOptions()
     if path != "-" and not Path(path).exists():
         cause = f"no such file, and the ready grammars are {', '.join(READY_GRAMMARS)}"
@@ -93,10 +102,19 @@ def read_grammar(path: str | os.PathLike[str], options: InputOptions | None = No
 
 
 def parse_grammar(text: str, source: str = "the grammar", rule_prior: float = 1) -> Grammar:
-    """The first rule's arrow tells py-cfg's syntax (`-->`) from NLTK's notation (`->`)."""
+    """Read the text of a grammar.
+
+    Args:
+        text: The first rule's arrow tells py-cfg's syntax (`-->`) from NLTK's notation (`->`).
+        source: What messages call the grammar.
+        rule_prior: The weight of a rule that states none.
+
+    >>> parse_grammar("%adapt Word\\nWords -> Word+\\nWord -> <any>+").start
+    'Words'
+    """
     lines = text.replace("\r\n", "\n").split("\n")
     first = next((x for x in lines if "->" in x and not py_cfg.is_blank_or_comment(x)), "")
-    is_py_cfg = first.partition("->")[0].endswith("-")
+    is_py_cfg = first.partition("->")[0].endswith("-") and first.split()[1:2] != ["->"]
     return (py_cfg.parse_py_cfg if is_py_cfg else parse_nltk)(lines, source, rule_prior)
 
 

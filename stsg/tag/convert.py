@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from corpora.errors import InputError
 from corpora.text import TextSource, read_lines, source_name
+from stsg.productions import Directive, Item, is_notation, read_statements
 from stsg.tag.grammar import Grammar
 from stsg.tag.trees import GrammarError, Kind, Node, Nodes, format_tree, parse_tree
 
@@ -20,49 +21,70 @@ if TYPE_CHECKING:
 
 # NLTK accepts sums this near to 1. They are rescaled.
 _SUM_TOLERANCE = 0.01
+_FRAGMENT_START = re.compile(r"\s*\(\S")
 _FRAGMENT_LINE = re.compile(r"([^()]*)(\(.*\))([^()]*)")
 
 
 def from_pcfg(pcfg: "str | PCFG") -> Grammar:
-    """Convert an NLTK PCFG, or text such as `S -> 'a' S [0.4] | [0.6]`."""
-    from nltk.grammar import Nonterminal, read_grammar, standard_nonterm_parser
+    """Convert a PCFG. Rule n becomes the initial tree `tn`.
+
+    Args:
+        pcfg: An `nltk.PCFG`, or its text, as NLTK reads or prints it.
+
+    >>> from_pcfg("S -> 'a' S [0.25] | [0.75]").choices["S"]
+    {'t1': 0.25, 't2': 0.75}
+    """
+    from nltk.grammar import Nonterminal
 
     if isinstance(pcfg, str):
         try:
-            start, rules = read_grammar(pcfg, standard_nonterm_parser, probabilistic=True)
-        except ValueError as error:
-            raise GrammarError(": ".join(str(error).splitlines())) from None
-    else:
-        start, rules = pcfg.start(), pcfg.productions()
-
+            return _from_fragments(*_read_pcfg(pcfg.split("\n"), "the PCFG"))
+        except InputError as error:
+            raise GrammarError(str(error)) from None
     fragments = []
-    for rule in rules:
-        children = [
-            _site(str(child)) if isinstance(child, Nonterminal) else Node(Kind.WORD, str(child))
-            for child in rule.rhs()
-            if child != ""
-        ] or [Node(Kind.EMPTY, "")]
-        root = Node(Kind.INNER, str(rule.lhs()), arity=len(children))
-        fragments.append(((root, *children), rule.prob()))
-    return _from_fragments(fragments, str(start))
+    for rule in pcfg.productions():
+        if not hasattr(rule, "prob"):
+            raise GrammarError(f"the rule `{rule}` has no probability")
+        children = (
+            Item("name" if isinstance(x, Nonterminal) else "token", str(x)) for x in rule.rhs()
+        )
+        fragments.append((_rule(str(rule.lhs()), children), rule.prob()))
+    return _from_fragments(fragments, str(pcfg.start()))
 
 
 def from_tsg(fragments: Iterable[tuple["str | Tree", float]], start: str | None = None) -> Grammar:
-    """Convert (fragment, probability given its root) pairs. `start` defaults to the first root.
+    """Convert a tree-substitution grammar.
 
-    A frontier node has no children, as in `(S (NP) (VP ran))`; text may also write `NP!`.
+    Args:
+        fragments: Each fragment, as text or an NLTK tree, with its probability given its root.
+            A frontier node has no children, as in `(S (NP) (VP ran))`; text may also write `NP!`.
+        start: The start symbol, if not the first fragment's root.
+
+    >>> from_tsg([("(S (NP) (VP ran))", 1), ("(NP we)", 1)]).vocabulary
+    ['ran', 'we']
     """
     return _from_fragments([(_fragment(tree), p) for tree, p in fragments], start)
 
 
 def convert_file(source: TextSource, start: str | None = None, encoding: str = "utf-8") -> Grammar:
-    """Convert a PCFG in NLTK's notation, or lines with a fragment and its probability."""
+    """Convert a file that holds a PCFG or a tree-substitution grammar.
+
+    Args:
+        source: A PCFG as NLTK reads or prints it, or a fragment and its probability on each line.
+        start: The start symbol, if not the file's own or else its first rule's.
+        encoding: The file's.
+
+    >>> _ = open("pcfg.txt", "w").write("S -> 'a' [0.99999] | 'b' [1e-05]")
+    >>> convert_file("pcfg.txt").vocabulary
+    ['a', 'b']
+    """
     lines = list(read_lines(source, encoding))
     content = [(n, line) for n, line in enumerate(lines, 1) if line.strip()[:1] not in ("", "#")]
     number = None
     try:
-        if content and re.match(r"\s*(%|[^\s(]+?\s*->)", content[0][1]):
-            return from_pcfg("\n".join([*lines, f"%start {start}" if start else ""]))
+        if content and is_notation(content[0][1]) and not _FRAGMENT_START.match(content[0][1]):
+            rules, own_start = _read_pcfg(lines, source_name(source))
+            return _from_fragments(rules, start or own_start)
         fragments = []
         for number, line in content:  # noqa: B007 (the message needs it)
             fragments.append(_fragment_line(line))
@@ -70,6 +92,42 @@ def convert_file(source: TextSource, start: str | None = None, encoding: str = "
         return _from_fragments(fragments, start)
     except GrammarError as error:
         raise InputError(source_name(source), number, str(error)) from None
+
+
+def _read_pcfg(lines: list[str], name: str) -> tuple[list[tuple[Nodes, float]], str | None]:
+    """Its rules as fragments, and the start symbol if it names one."""
+    fragments, start = [], None
+    for statement in read_statements(lines, name):
+        if isinstance(statement, Directive):
+            if statement.name != "start" or len(statement.arguments) != 1:
+                raise InputError(name, statement.line, "a PCFG's only directive is `%start X`")
+            [start] = statement.arguments
+            continue
+        line, parent, children, number = statement
+        for child in children:
+            if child.mark or child.kind == "wildcard":
+                cause = f"{child.text}{child.mark} is the notation of adaptor grammars, not PCFGs"
+                raise InputError(name, line, cause)
+        rule = _rule(parent, children)
+        try:
+            probability = float(number or "")
+        except ValueError:
+            probability = math.nan
+        if not 0 <= probability <= 1:
+            given = "none" if number is None else f"[{number}]"
+            cause = f"the rule {format_tree(rule)} needs a probability from 0 to 1, and has {given}"
+            raise InputError(name, line, cause)
+        fragments.append((rule, probability))
+    return fragments, start
+
+
+def _rule(parent: str, children: Iterable[Item]) -> Nodes:
+    leaves = [
+        _site(child.text) if child.kind == "name" else Node(Kind.WORD, child.text)
+        for child in children
+        if child.text
+    ] or [Node(Kind.EMPTY, "")]
+    return Node(Kind.INNER, parent, arity=len(leaves)), *leaves
 
 
 def _fragment_line(line: str) -> tuple[Nodes, float]:

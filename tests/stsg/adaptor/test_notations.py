@@ -143,3 +143,29 @@ def test_a_printed_ready_grammar_is_the_ready_grammar(name, caplog):
 def test_vowels(line, given, vowels):
     grammar = prepare_task("syllable", [line], InputOptions(vowels=given)).grammar
     assert {child.text for (child,) in bodies(grammar, "Vowel")} & set(line.split()) == vowels
+
+
+def test_a_grammar_that_py_cfg_saved_is_named():
+    with pytest.raises(InputError, match=r"line 3: .*cached tree, so py-cfg saved"):
+        parse_grammar("4\tWords --> Word\n3\tWord --> a\n(Word#4 a)\n")
+
+
+@pytest.mark.parametrize(
+    ("terminal", "characters", "cause"),
+    [
+        ("'ova'", True, "each character a token; write it as 'o' 'v' 'a'"),
+        ("'o v'", False, "it has a blank; write it as 'o' 'v'"),
+        ("' '", True, "blanks only part"),
+        ("''", False, "blanks only part"),
+        ("'e\u0301'", True, "one Unicode form"),
+    ],
+)
+def test_a_terminal_that_can_never_match_is_refused(terminal, characters, cause):
+    grammar = parse_grammar(f"S -> <any>+ End?\nEnd -> 'a' | 'o' | {terminal}")
+    with pytest.raises(InputError, match=f"line 2: .* can never match, .*{cause}"):
+        prepare_task(grammar, ["o v a \xe9"], InputOptions(characters=characters))
+
+
+def test_a_word_as_a_terminal_for_a_corpus_of_letters_is_noticed(caplog):
+    prepare_task(parse_grammar("S -> <any>+ 'ova'?"), ["n o v a"], InputOptions())
+    assert "is 'o' 'v' 'a' meant?" in caplog.text
