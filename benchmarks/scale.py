@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -16,12 +15,11 @@ from numpy.typing import NDArray
 from benchmarks.peers import PlainCorpus
 from corpora import read_bitext, read_lines
 from corpora.binarize import binarize
-from extract.cluster import RemoteShards, connect
-from extract.sampling import MakeShards, new_chain, new_sampler
+from extract.cluster import Cluster, connect
+from extract.sampling import Chain, new_sampler
 from extract.settings import Preset, Settings
 from stsg.runs.folder import read_report
 from stsg.synchronous.sampler import Sampler
-from stsg.synchronous.shards import LocalShards
 
 
 def whole_run(options: argparse.Namespace, rest: list[str]) -> None:
@@ -36,11 +34,13 @@ def whole_run(options: argparse.Namespace, rest: list[str]) -> None:
     )
 
 
-def sampler_for(folder: Path, preset: Preset, make_shards: MakeShards) -> Sampler:
+def sampler_for(
+    folder: Path, preset: Preset, shards: int, cluster: Cluster | None = None
+) -> Sampler:
     files, settings = PlainCorpus.at(folder), Settings.of(preset)
     bitext = read_bitext(files.trees, files.strings, files.links).bitext
     bitext = replace(bitext, trees=binarize(bitext.trees, settings.binarize))
-    sampler = new_sampler(bitext, settings, make_shards, new_chain(bitext, settings))
+    sampler = new_sampler(bitext, settings, Chain.start(bitext, settings), shards, cluster)
     assert isinstance(sampler, Sampler)
     return sampler
 
@@ -65,7 +65,7 @@ def threads(options: argparse.Namespace, _rest: list[str]) -> None:
     """A sweep's cost for each pair on a small and a large corpus, and two threads against one."""
     small, large = options.corpora
     samplers = [
-        sampler_for(folder, options.preset, partial(LocalShards, count=count))
+        sampler_for(folder, options.preset, count)
         for folder, count in ((small, 1), (large, 1), (large, 2))
     ]
     few, many = (len(list(read_lines(PlainCorpus.at(each).links))) for each in (small, large))
@@ -86,8 +86,7 @@ def workers(options: argparse.Namespace, _rest: list[str]) -> None:
         for count in (1, 2):
             local = LocalCluster(n_workers=count, threads_per_worker=1, **on_loopback)
             cluster = stack.enter_context(connect(stack.enter_context(local).scheduler_address))
-            make_shards = partial(RemoteShards, count=count, cluster=cluster)
-            samplers.append(sampler_for(options.corpora[0], options.preset, make_shards))
+            samplers.append(sampler_for(options.corpora[0], options.preset, count, cluster))
         one, two = timed_in_turn(samplers, options.sweeps)
     print(f"one worker: {np.median(one):.2f} s a sweep; two: {np.median(two):.2f} s")
     print(f"two are {ratios(one, two)} times as fast")

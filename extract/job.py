@@ -20,9 +20,8 @@ from extract.alignment import align
 from extract.check import signs_of_trouble
 from extract.cluster import connect
 from extract.exporting import TableRequest
-from extract.remote_shards import Workers
 from extract.run import RUN, Run, checkpoints_in, load_corpus, save_corpus, save_links
-from extract.sampling import Chain, sample
+from extract.sampling import Chain, check_sampling, sample
 from extract.settings import CHECKPOINT_EVERY, Settings, TableOptions, default_threads
 from extract.table.building import Resources
 from extract.table.memory import require_room
@@ -31,8 +30,7 @@ from stsg.runs.folder import claim_folder
 from stsg.runs.progress import Progress, silent
 from stsg.runs.sizes import parse_size
 from stsg.runs.threads import all_cores
-from stsg.synchronous.seated import number_families
-from stsg.synchronous.shards import MOST_SHARDS, Threads
+from stsg.synchronous.shards import MOST_SHARDS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,7 +158,7 @@ class Extraction:
     def _require_possible(
         self, corpus: Corpus, resources: Resources, request: TableRequest | None
     ) -> None:
-        number_families(corpus.bitext.trees.labels, self.settings.family)
+        check_sampling(corpus.bitext, self.settings)
         if resources.memory is not None:
             shards = 0 if resources.cluster else resources.threads
             learn = bool(request and request.options.learn)
@@ -169,11 +167,14 @@ class Extraction:
     def _derive(self, corpus: Corpus, resources: Resources, folder: Path | None) -> Run:
         bitext, chain = corpus.bitext, Chain()
         if self.settings.method == "sampled":
-            checkpoints = checkpoints_in(folder) if folder else None
-            crew = partial(Workers, cluster=resources.cluster) if resources.cluster else Threads
-            hire = partial(crew, count=min(resources.threads, len(bitext)))
             chain = sample(
-                bitext, self.settings, hire, checkpoints, self.checkpoint_every, self.progress
+                bitext,
+                self.settings,
+                checkpoints_in(folder),
+                shards=resources.threads,
+                cluster=resources.cluster,
+                checkpoint_every=self.checkpoint_every,
+                progress=self.progress,
             )
         results = {
             "pairs_used": len(bitext),
@@ -184,7 +185,7 @@ class Extraction:
             "alpha": dict(zip(bitext.trees.labels, chain.alpha, strict=False)),
             "discount": dict(zip(bitext.trees.labels, chain.discount, strict=False)),
         }
-        return Run(bitext, self.settings, self.reading, list(chain.samples.values()), results)
+        return Run(bitext, self.settings, self.reading, chain.samples(self.settings), results)
 
 
 def extract_grammar(

@@ -53,13 +53,13 @@ class Run:
                     f"the last checkpoint in {folder} is damaged or missing; "
                     "repeat the extraction with --resume to make it again"
                 )
-            samples = list(Chain.restore(last).samples.values())
+            samples = Chain.restore(last).samples(settings)
         return cls(load_corpus(folder).bitext, settings, reading, samples, report)
 
 
-def checkpoints_in(folder: Path) -> Checkpoints:
+def checkpoints_in(folder: Path | None) -> Checkpoints:
     """Each holds the samples kept so far, by sweep; the last of them is the sampler's state."""
-    return Checkpoints(folder / "checkpoints", _CHECKPOINT)
+    return Checkpoints(folder and folder / "checkpoints", _CHECKPOINT)
 
 
 def save_corpus(folder: Path, corpus: Corpus) -> None:

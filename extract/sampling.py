@@ -1,36 +1,35 @@
 """Runs the sampler's sweeps, keeping samples and checkpoints."""
 
-import time
-from collections.abc import Callable
+import logging
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from corpora.bitext import Bitext
+from corpora.errors import StsgError
+from extract.cluster import Cluster, RemoteShards
 from extract.settings import Settings
-from stsg.runs.checkpoints import Checkpoint, Checkpoints
+from stsg.runs.checkpoints import Checkpoint, Checkpoints, run_sweeps
 from stsg.runs.progress import Progress
 from stsg.synchronous import Pairs
-from stsg.synchronous.bases import BASES, BaseTables
+from stsg.synchronous.bases import BASES
 from stsg.synchronous.derivations import Derivations, ghkm
 from stsg.synchronous.sampler import Sampler
 from stsg.synchronous.seated import Backoff, SeatedSampler, number_families
-from stsg.synchronous.shards import Shards
+from stsg.synchronous.shards import LocalShards
 
 _FIRST_ALPHA = 100.0
 _FIRST_DISCOUNT = 0.5
 _FIRST_TEMPERATURE = 3.0
 _SEATING = "seating"
 
-MakeShards = Callable[[Pairs, BaseTables, Derivations], Shards]
-
 
 @dataclass
 class Chain:
-    """What sampling has produced so far. The last of the samples is the sampler's state."""
+    """What sampling has produced so far."""
 
-    samples: dict[int, Derivations] = field(default_factory=dict)  # by sweep
+    states: dict[int, Derivations] = field(default_factory=dict)  # by sweep; the last is current
     sweeps: list[dict[str, float]] = field(default_factory=list)
     alpha: list[float] = field(default_factory=list)  # by label, then by family
     discount: list[float] = field(default_factory=list)
@@ -38,29 +37,66 @@ class Chain:
     resumed_from_sweep: int = 0
 
     @classmethod
+    def start(cls, bitext: Bitext, settings: Settings) -> "Chain":
+        count = len(bitext.trees.labels)
+        if settings.prior == "hierarchical":
+            count += int(number_families(bitext.trees.labels, settings.family).max()) + 1
+        return cls(
+            alpha=[_FIRST_ALPHA if settings.alpha == "fit" else settings.alpha] * count,
+            discount=[_FIRST_DISCOUNT if settings.discount == "fit" else settings.discount] * count,
+        )
+
+    @classmethod
     def restore(cls, stored: Checkpoint) -> "Chain":
-        samples = {int(name): spans for name, spans in stored.arrays.items() if name != _SEATING}
-        seating = stored.arrays.get(_SEATING)
-        return cls(samples, **stored.facts, seating=seating, resumed_from_sweep=stored.step)
+        states = {int(name): spans for name, spans in stored.arrays.items() if name != _SEATING}
+        facts, seating = stored.facts, stored.arrays.get(_SEATING)
+        return cls(states, facts["sweeps"], facts["alpha"], facts["discount"], seating, stored.step)
 
     def save(self, checkpoints: Checkpoints) -> None:
         facts = {"sweeps": self.sweeps, "alpha": self.alpha, "discount": self.discount}
-        arrays = {str(sweep): spans for sweep, spans in self.samples.items()}
+        arrays = {str(sweep): spans for sweep, spans in self.states.items()}
         seating = {} if self.seating is None else {_SEATING: self.seating}
         checkpoints.save(len(self.sweeps), facts, {**arrays, **seating})
 
     def keep(self, sweep: int, state: Derivations, settings: Settings) -> None:
-        spaced = [each for each in self.samples if each % settings.sample_every == 0]
+        """Add a state, and drop those that no table can use, however long the run is made."""
+        every, annealed = settings.sample_every, settings.anneal
+        spaced = [each for each in self.states if each % every == 0 and each > annealed]
         earlier = spaced[max(0, len(spaced) + 1 - settings.samples) :]
-        self.samples = {each: self.samples[each] for each in earlier}
-        self.samples[sweep] = state.copy()
+        self.states = {each: self.states[each] for each in earlier}
+        self.states[sweep] = state.copy()
+
+    def samples(self, settings: Settings) -> list[Derivations]:
+        """The states that a table averages, oldest first.
+
+        An annealed state is no sample of the posterior, but runs of stsg 0.2 hold some.
+        """
+        samples = [state for sweep, state in self.states.items() if sweep > settings.anneal]
+        if self.states and not samples:
+            logging.getLogger(__name__).warning(
+                "every sweep of this run was annealed, so its tables are GHKM's alone; "
+                f"go on with --resume and --sweeps above {settings.anneal}"
+            )
+        return samples
+
+
+def check_sampling(bitext: Bitext, settings: Settings) -> None:
+    """Refuse settings that cannot give samples of this corpus."""
+    number_families(bitext.trees.labels, settings.family)
+    if settings.method == "sampled" and 0 < settings.sweeps <= settings.anneal:
+        raise StsgError(
+            f"--anneal must be below --sweeps ({settings.sweeps}), not {settings.anneal}: "
+            "only the sweeps after annealing give samples"
+        )
 
 
 def sample(
     bitext: Bitext,
     settings: Settings,
-    make_shards: MakeShards,
-    checkpoints: Checkpoints | None,
+    checkpoints: Checkpoints,
+    *,
+    shards: int,
+    cluster: Cluster | None,
     checkpoint_every: int,
     progress: Progress,
 ) -> Chain:
@@ -68,51 +104,54 @@ def sample(
 
     Nothing that a sweep does depends on how many will follow, so a run can be made longer.
     """
-    stored = checkpoints.latest() if checkpoints else None
-    chain = Chain.restore(stored) if stored else new_chain(bitext, settings)
-    del stored  # or its samples would outlive their turn
+    stored = checkpoints.latest()
+    chain = Chain.restore(stored) if stored else Chain.start(bitext, settings)
+    del stored  # or its states would outlive their turn
     if len(chain.sweeps) == settings.sweeps:
         return chain
     progress("Sampling", len(chain.sweeps), settings.sweeps)
-    sampler = new_sampler(bitext, settings, make_shards, chain)
-    for sweep in range(len(chain.sweeps) + 1, settings.sweeps + 1):
-        started = time.perf_counter()
-        sampler.sweep(sweep, _temperature(sweep, settings.anneal))
+    sampler = new_sampler(bitext, settings, chain, shards, cluster)
+
+    def sweep(number: int) -> dict[str, float]:
+        sampler.sweep(number, _temperature(number, settings.anneal))
+        chain.keep(number, sampler.derivations, settings)
         facts = {"log_prob": sampler.log_prob()}
-        chain.keep(sweep, sampler.derivations, settings)
         if isinstance(sampler, Sampler) and sampler.bytes_exchanged:
             facts["bytes_exchanged"] = sampler.bytes_exchanged
-        chain.sweeps.append({"seconds": time.perf_counter() - started, **facts})
-        if sweep % checkpoint_every == 0 or sweep == settings.sweeps:
-            chain.alpha = sampler.alpha
-            if isinstance(sampler, SeatedSampler):
-                chain.discount, chain.seating = sampler.discount, sampler.seating()
-            if checkpoints:
-                chain.save(checkpoints)
-        progress("Sampling", sweep, settings.sweeps, f"log P {facts['log_prob']:,.0f}")
+        return facts
+
+    def save() -> None:
+        chain.alpha = sampler.alpha
+        if isinstance(sampler, SeatedSampler):
+            chain.discount, chain.seating = sampler.discount, sampler.seating()
+        chain.save(checkpoints)
+
+    run_sweeps(
+        chain.sweeps,
+        settings.sweeps,
+        sweep,
+        save,
+        checkpoint_every=checkpoint_every,
+        progress=progress,
+    )
     return chain
 
 
-def new_chain(bitext: Bitext, settings: Settings) -> Chain:
-    count = len(bitext.trees.labels)
-    if settings.prior == "hierarchical":
-        count += int(number_families(bitext.trees.labels, settings.family).max()) + 1
-    return Chain(
-        alpha=[_FIRST_ALPHA if settings.alpha == "fit" else settings.alpha] * count,
-        discount=[_FIRST_DISCOUNT if settings.discount == "fit" else settings.discount] * count,
-    )
-
-
 def new_sampler(
-    bitext: Bitext, settings: Settings, make_shards: MakeShards, chain: Chain
+    bitext: Bitext, settings: Settings, chain: Chain, shards: int, cluster: Cluster | None = None
 ) -> Sampler | SeatedSampler:
-    state = chain.samples[len(chain.sweeps)].copy() if chain.sweeps else ghkm(bitext)
+    """The sampler for the settings' prior, at the end of `chain`."""
+    state = chain.states[len(chain.sweeps)].copy() if chain.sweeps else ghkm(bitext)
     pairs, make_base = Pairs(bitext), BASES[settings.base]
     base, fit_alpha, backoff = make_base(pairs, None), settings.alpha == "fit", None
     if not settings.keeps_tables:
-        shards = make_shards(pairs, base, state)
+        shared = pairs, base, state, min(shards, len(bitext))
         return Sampler(
-            shards, chain.alpha, fit_alpha=fit_alpha, swap=settings.swap, seed=settings.seed
+            RemoteShards(*shared, cluster) if cluster else LocalShards(*shared),
+            chain.alpha,
+            fit_alpha=fit_alpha,
+            swap=settings.swap,
+            seed=settings.seed,
         )
     if settings.prior == "hierarchical":
         families = number_families(bitext.trees.labels, settings.family)

@@ -132,6 +132,3 @@ class LocalShards:
 
     def ask(self, question: Callable[[Restaurants], Answer]) -> Answer:
         return question(self.members[0].moves.restaurants)
-
-
-Threads = LocalShards

@@ -13,7 +13,7 @@ from benchmarks.kills import outcome
 from corpora import StsgError, write_demo_corpus
 from extract.job import extract_grammar
 from extract.settings import Settings
-from extract.table import memory, table
+from extract.table import building, memory
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
@@ -50,7 +50,7 @@ def local(extract, tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def several_parts(monkeypatch):
-    monkeypatch.setattr(table, "plan_table", lambda *_: memory.Plan(3, 1, spills=False))
+    monkeypatch.setattr(building, "plan_table", lambda *_: memory.Plan(3, 1, spills=False))
 
 
 def test_two_workers_give_what_two_threads_give(cluster, extract, local, tmp_path):

@@ -6,7 +6,7 @@ from corpora import StsgError
 from extract.exporting import export_grammar
 from extract.job import extract_grammar
 from extract.settings import Settings, TableOptions
-from extract.table import memory, table
+from extract.table import building, memory
 from stsg.runs.sizes import parse_size
 from tests.examples import random_pairs, run_of
 
@@ -27,8 +27,8 @@ def test_a_table_has_the_same_bytes_however_it_is_cut_up(options, tmp_path, monk
     run = run_of(PAIRS, sweeps=3)
 
     def written(name, block, plan):
-        monkeypatch.setattr(table, "RULES_IN_A_BLOCK", block)
-        monkeypatch.setattr(table, "plan_table", lambda *_: plan)
+        monkeypatch.setattr(building, "RULES_IN_A_BLOCK", block)
+        monkeypatch.setattr(building, "plan_table", lambda *_: plan)
         report = export_grammar(run, tmp_path / name, options)
         assert report["rule_types"] > 400
         return {path.name: path.read_bytes() for path in (tmp_path / name).iterdir()}
@@ -40,9 +40,9 @@ def test_a_table_has_the_same_bytes_however_it_is_cut_up(options, tmp_path, monk
 
 def test_blocks_join_into_the_whole_table(monkeypatch):
     run = run_of(PAIRS, sweeps=3)
-    whole = list(table.build_table(run))
-    monkeypatch.setattr(table, "RULES_IN_A_BLOCK", 100)
-    assert list(table.build_table(run)) == whole
+    whole = list(building.build_table(run))
+    monkeypatch.setattr(building, "RULES_IN_A_BLOCK", 100)
+    assert list(building.build_table(run)) == whole
 
 
 @pytest.mark.parametrize(("method", "cause"), [("sampled", "sampler's state"), ("ghkm", "corpus")])

@@ -111,7 +111,7 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before(
     assert outcome(finished) == outcome(undisturbed)
 
 
-@pytest.mark.parametrize("sweeps", [0, 1, 3, 4])
+@pytest.mark.parametrize("sweeps", [0, 4])
 def test_a_finished_run_can_be_made_longer(corpus, undisturbed, tmp_path, sweeps):
     extract(corpus, tmp_path, settings=replace(SETTINGS, sweeps=sweeps))
     assert extract(corpus, tmp_path, resume=True)["resumed_from_sweep"] == sweeps

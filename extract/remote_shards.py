@@ -1,3 +1,0 @@
-from extract.cluster import RemoteShards as Workers
-
-__all__ = ["Workers"]
