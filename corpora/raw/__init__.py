@@ -1,0 +1,1 @@
+"""Raw text: reading pairs, tokenising and truecasing, parsing, and the way back."""
