@@ -1,13 +1,16 @@
 """Trees, sentences and links as flat integer arrays.
 
 Item i of a collection lies at `[start[i], start[i + 1])` in its arrays. Kernels index these
-arrays unchecked, so whatever builds one must uphold the invariants stated here.
+arrays unchecked, so a Bitext checks the invariants stated here when it is built.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
+from corpora._invariants import first_fault
+from corpora.errors import StsgError
 
 NO_WORD = -1
 ROOT_LABEL = "TOP"
@@ -63,8 +66,9 @@ class Links:
 class Bitext:
     """The usable pairs of a corpus.
 
-    Every pair has a tree rooted in ROOT_LABEL, a string and a link, and every link is in range.
-    The vocabularies hold exactly what these pairs use.
+    Every pair has a tree and a string, and every link is in range. As the readers make it, every
+    tree is rooted in ROOT_LABEL, every pair has a link, and the vocabularies hold exactly what
+    these pairs use.
     """
 
     trees: Trees
@@ -72,5 +76,30 @@ class Bitext:
     links: Links
     position: NDArray[np.int64]  # each pair's place in the input, from 0, skipped pairs included
 
+    def __post_init__(self) -> None:
+        trees, strings, links = self.trees, self.strings, self.links
+        _require_columns("trees", len(self), trees.start, trees.label, trees.size, trees.word)
+        _require_columns("strings", len(self), strings.start, strings.word)
+        _require_columns("links", len(self), links.start, links.string, links.tree)
+        if len(self.position) != len(self):
+            raise StsgError(f"a Bitext of {len(self)} pairs has {len(self.position)} positions")
+        if fault := first_fault(self, MAX_WORDS, MAX_NODES):
+            raise StsgError(f"pair {fault[0] + 1} of the Bitext cannot be used: {fault[1]}")
+
     def __len__(self) -> int:
         return len(self.trees)
+
+
+def _require_columns(
+    part: str, pairs: int, start: NDArray[np.int64], *columns: NDArray[np.int32]
+) -> None:
+    for array, kind in [(start, np.int64), *((column, np.int32) for column in columns)]:
+        is_array = isinstance(array, np.ndarray) and array.dtype == kind and array.ndim == 1
+        if not is_array or not np.asarray(array).flags.c_contiguous:
+            raise StsgError(
+                f"a Bitext's {part} need flat arrays: int64 starts, and otherwise int32"
+            )
+    if len(start) != pairs + 1 or pairs < 0:
+        raise StsgError(f"a Bitext has {pairs} trees, but {part} for {len(start) - 1} pairs")
+    if start[0] or (start[1:] < start[:-1]).any() or {start[-1]} != set(map(len, columns)):
+        raise StsgError(f"the starts of a Bitext's {part} must rise from 0 to their arrays' length")

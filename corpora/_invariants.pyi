@@ -1,0 +1,3 @@
+from corpora.bitext import Bitext
+
+def first_fault(bitext: Bitext, most_words: int, most_nodes: int) -> tuple[int, str] | None: ...
