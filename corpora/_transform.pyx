@@ -61,6 +61,27 @@ def sort_links(int32_t[::1] major, int32_t[::1] minor, const int64_t[::1] start)
                 minor[at] = <int32_t>keys[at - start[pair]]
 
 
+cdef inline Py_ssize_t count_children(const int32_t* size) noexcept nogil:
+    """Of the node whose size this points at."""
+    cdef Py_ssize_t count = 0, child = 1
+    while child < size[0]:
+        count, child = count + 1, child + size[child]
+    return count
+
+
+def wide_labels(trees):
+    """The labels of the nodes that have more than two children."""
+    cdef const int32_t[::1] label = trees.label, size = trees.size
+    result = np.zeros(len(trees.labels), np.uint8)
+    cdef uint8_t[::1] is_wide = result
+    cdef Py_ssize_t node
+    with nogil:
+        for node in range(size.shape[0]):
+            if not is_wide[label[node]]:
+                is_wide[label[node]] = count_children(&size[node]) > 2
+    return np.flatnonzero(result).tolist()
+
+
 cdef class _Heads:
     """Finds head children, asking `rank` once for each pair of parent and child labels."""
 
@@ -92,10 +113,7 @@ def binarize_nodes(trees, rank):
     cdef int32_t barred = len(trees.labels)
     cdef Py_ssize_t tree, node, child, first, count, head, at, low, high, total = 0
     for node in range(size.shape[0]):
-        count, child = 0, node + 1
-        while child < node + size[node]:
-            count, child = count + 1, child + size[child]
-        total += max(1, count - 1)
+        total += max(1, count_children(&size[node]) - 1)
 
     result = (np.zeros(start.shape[0], np.int64), *[np.empty(total, np.int32) for _ in range(3)])
     cdef int64_t[::1] new_start = result[0]

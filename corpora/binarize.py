@@ -2,17 +2,21 @@
 
 from collections.abc import Callable
 
-from corpora._transform import binarize_nodes, renumber
+from corpora._transform import binarize_nodes, renumber, wide_labels
 from corpora.bitext import Trees
 from corpora.heads import FIRST, LAST, head_rank
 from corpora.options import Binarization, require_choice
 
 
-def binarize(trees: Trees, direction: Binarization) -> Trees:
+def binarize(trees: Trees, direction: Binarization, mark: str | None = None) -> Trees:
     """Give every node at most two children.
 
-    "right" makes (A b (A' c d)) and "left" (A (A' b c) d). "head" joins the head child to its
-    right siblings first, then to its left ones.
+    Args:
+        trees: They are left as they are.
+        direction: "right" makes (A b (A' c d)) and "left" (A (A' b c) d). "head" joins the head
+            child to its right siblings first, then to its left ones.
+        mark: What an added node's label ends in; by default, `free_mark(trees)`. Input to a table
+            needs the mark of its training trees.
     """
     require_choice("--binarize", direction, Binarization)
     if direction == "none":
@@ -22,6 +26,16 @@ def binarize(trees: Trees, direction: Binarization) -> Trees:
         "left": lambda _parent, _child: FIRST,
         "head": lambda parent, child: head_rank(trees.labels[parent], trees.labels[child]),
     }
+    mark = mark or free_mark(trees)
     start, label, size, word = binarize_nodes(trees, ranks[direction])
-    labels = renumber(label, trees.labels + [f"{name}'" for name in trees.labels])
+    labels = renumber(label, trees.labels + [name + mark for name in trees.labels])
     return Trees(labels, trees.words, start, label, size, word)
+
+
+def free_mark(trees: Trees) -> str:
+    """A prime, or as many as keep the added labels apart from a treebank's own, such as S'."""
+    own, mark = set(trees.labels), "'"
+    parents = [trees.labels[label] for label in wide_labels(trees)]
+    while any(parent + mark in own for parent in parents):
+        mark += "'"
+    return mark

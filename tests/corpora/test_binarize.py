@@ -62,7 +62,7 @@ def naive_binarize(tree, direction):
 
 @pytest.mark.parametrize("direction", ["right", "left", "head"])
 def test_the_kernel_matches_its_twin(trees, direction):
-    binary = binarize(trees, direction)
+    binary = binarize(trees, direction, "'")
     check_trees(binary)
     assert to_nltk(binary, 0) is None
     for at in range(1, len(trees)):
@@ -76,4 +76,11 @@ def test_travatar_makes_the_same_trees(peer, trees, direction):
 
     command = [peer("travatar") / "src/bin/tree-converter", "-binarize", direction]
     done = subprocess.run(command, input=text(trees), capture_output=True, text=True, check=True)
-    assert done.stdout == text(binarize(trees, direction))
+    assert done.stdout == text(binarize(trees, direction, "'"))
+
+
+def test_a_treebanks_own_primes_stay_apart_from_binarisations():
+    trees = read_trees(["(S (A a) (B b) (S' (C c) (D d) (E e)))"])
+    binarised = binarize(trees, "right")
+    expected = "(TOP (S (A a) (S'' (B b) (S' (C c) (S''' (D d) (E e))))))"
+    assert to_penn(binarised, 0) == to_penn(binarize(binarised, "right"), 0) == expected
