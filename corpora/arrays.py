@@ -1,13 +1,14 @@
 """Building, measuring and thinning the collections of corpora.bitext."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from corpora._transform import count_words, keep_items, renumber, sort_links
-from corpora.bitext import NO_WORD, Links, Sentences, Trees
+from corpora.bitext import NO_WORD, Bitext, Links, Sentences, Trees
 
 Mask = NDArray[np.bool_]
 
@@ -25,6 +26,18 @@ def tree_lengths(trees: Trees) -> NDArray[np.int64]:
 def tree_yields(trees: Trees) -> Sentences:
     """Each tree's words, numbered as in the trees."""
     return Sentences(trees.words, starts(tree_lengths(trees)), trees.word[trees.word != NO_WORD])
+
+
+def linked_words(bitext: Bitext, pairs: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """The string word and the tree word of each link in the first `pairs` pairs."""
+    links, strings, trees = bitext.links, bitext.strings, bitext.trees
+    pairs = min(pairs, len(bitext))
+    leaves = tree_yields(
+        replace(trees, start=trees.start[: pairs + 1], word=trees.word[: trees.start[pairs]])
+    )
+    pair = np.repeat(np.arange(pairs), np.diff(links.start[: pairs + 1]))
+    string_word = strings.word[strings.start[pair] + links.string[: len(pair)]]
+    return string_word, leaves.word[leaves.start[pair] + links.tree[: len(pair)]]
 
 
 def sorted_links(

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from corpora.bitext import NO_WORD, Bitext, Links, Sentences, Trees
+from corpora.brackets import named_brackets
 
 if TYPE_CHECKING:
     from nltk import Tree
-
-_PENN_ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"})
 
 
 def _nodes(trees: Trees, index: int) -> list[tuple[str, str | None, int]]:
@@ -29,9 +28,9 @@ def to_penn(trees: Trees, index: int) -> str:
     """One line of Penn brackets, with ( and ) in words as -LRB- and -RRB-. A failure is (())."""
     parts = []
     for label, word, ending in _nodes(trees, index):
-        parts.append(f"({label.translate(_PENN_ESCAPES)}")
+        parts.append(f"({named_brackets(label)}")
         if word is not None:
-            parts.append(word.translate(_PENN_ESCAPES) + ")" * (1 + ending))
+            parts.append(named_brackets(word) + ")" * (1 + ending))
     return " ".join(parts) or "(())"
 
 

@@ -1,22 +1,13 @@
 """Moses's XML trees. An XML library would refuse the raw & and control characters in them."""
 
 import re
-import sys
 from typing import Any
 
 from corpora._scan import ScanError
 from corpora._scan_trees import TreeBuilder
+from corpora.entities import escape, unescape
 from corpora.inputs import excerpt, require_token
 
-_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
-_CHARACTERS = {
-    **{entity: chr(code) for code, entity in _ESCAPES.items()},
-    "&apos;": "'",
-    "&bra;": "[",
-    "&ket;": "]",
-    "&bar;": "|",
-}
-_ENTITY = re.compile("|".join([*_CHARACTERS, "&#([0-9]{1,7});", "&#x([0-9a-fA-F]{1,6});"]))
 # A tag's attributes, a closing tag, or a word, which may hold a < that starts neither.
 # No group is possessive, since early releases of Python 3.11 (Debian 12's too) get those wrong.
 _PIECE = re.compile(
@@ -24,18 +15,6 @@ _PIECE = re.compile(
     r"""|(?!<tree[ \t])([^ \t]+?)(?=[ \t]|<tree[ \t]|</tree[ \t]*>|\Z)|[^ \t]"""
 )
 _LABEL = re.compile(r"""[ \t]label[ \t]*=[ \t]*(?:"([^" \t]*)"|'([^' \t]*)')""")
-
-
-def _character(entity: re.Match[str]) -> str:
-    if entity[0] in _CHARACTERS:
-        return _CHARACTERS[entity[0]]
-    code = int(entity[1]) if entity[1] else int(entity[2], 16)
-    fits_a_word = ord(" ") < code <= sys.maxunicode and not 0xD800 <= code <= 0xDFFF
-    return chr(code) if fits_a_word else entity[0]
-
-
-def _unescape(text: str) -> str:
-    return _ENTITY.sub(_character, text) if "&" in text else text
 
 
 def add_xml_tree(builder: TreeBuilder, line: str) -> None:
@@ -46,11 +25,11 @@ def add_xml_tree(builder: TreeBuilder, line: str) -> None:
         if builder.count > count:
             raise ScanError(builder.line, f"{excerpt(piece[0])} comes after the end of the tree")
         if word:
-            builder.add_word(_unescape(word))
+            builder.add_word(unescape(word))
         elif closing:
             builder.close()
         elif attributes and not attributes.endswith("/") and (label := _LABEL.search(attributes)):
-            builder.open(_unescape(label[1] or label[2] or ""))
+            builder.open(unescape(label[1] or label[2] or ""))
         else:
             found = excerpt(line[piece.start() :])
             raise ScanError(builder.line, f'expected <tree label="..">, not {found}')
@@ -68,8 +47,8 @@ def nltk_to_xml(tree: Any) -> str:
             parts.append("</tree>")
         elif hasattr(node, "label"):
             label = str(node.label()) and require_token(str(node.label()))
-            parts.append(f'<tree label="{label.translate(_ESCAPES)}">')
+            parts.append(f'<tree label="{escape(label)}">')
             agenda += [closing, *reversed(node)]
         else:
-            parts.append(require_token(node).translate(_ESCAPES))
+            parts.append(escape(require_token(node)))
     return " ".join(parts)

@@ -10,6 +10,7 @@ import numpy as np
 
 from corpora.arrays import thin_sentences, thin_trees, tree_yields
 from corpora.bitext import Bitext, Sentences, Trees
+from corpora.brackets import with_plain_brackets
 from corpora.convert import to_penn, to_tokens
 from corpora.errors import StsgError
 from corpora.inputs import Source
@@ -50,6 +51,8 @@ def read_held_out(
     else:
         inputs, for_references = read_sentences(source, for_strings), options
     targets = [read_sentences(reference, for_references) for reference in references]
+    if tree_side == "target":
+        targets = list(map(with_plain_brackets, targets))
 
     count = max(map(_filled, [inputs, *targets]))
     for target, reference in zip(targets, references, strict=True):
