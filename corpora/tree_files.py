@@ -11,11 +11,13 @@ from corpora._scan import ScanError, scan_tokens
 from corpora._scan_trees import TreeBuilder
 from corpora.arrays import starts, tree_yields
 from corpora.bitext import Sentences, Trees
-from corpora.conll import add_phrases, as_token, parse_conll
+from corpora.conll import parse_conll
+from corpora.dependencies import as_token
 from corpora.inputs import Format, Input, Scanned, Source, excerpt, format_of, require_token
 from corpora.labels import without_function_tags
 from corpora.moses_xml import add_xml_tree, nltk_to_xml
 from corpora.options import CorpusOptions
+from corpora.phrases import add_phrases
 
 # What parsers print in place of a tree, apart from brackets with no words.
 _FAILURE = re.compile(
@@ -109,7 +111,7 @@ def _scan_trees(text: Input, found: Format, keep_function_tags: bool) -> Scanned
     with text.naming_errors():
         if found == Format.CONLL:
             for sentence in parse_conll(text.lines(), text.name):
-                add_phrases(builder, sentence)
+                add_phrases(builder, sentence, "flat")
         elif found == Format.MOSES_XML:
             _add_xml_trees(builder, text)
         else:

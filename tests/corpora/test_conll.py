@@ -3,8 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corpora.arrays import tree_yields
-from corpora.conll import projective_dependents, read_conll
+from corpora.conll import read_conll
 from corpora.convert import to_penn, to_tokens
+from corpora.dependencies import projective_dependents
 from corpora.errors import InputError
 from corpora.reading import read_sentences, read_trees
 from tests.corpora.sample import CONLL, check_trees, conll, pairs_of, read_files
