@@ -1,34 +1,47 @@
 """How a corpus is read, and the limits on what is read. Light enough for `--help` to import."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Annotated, Literal
 
-from corpora.errors import StsgError
+from corpora.declarations import Option, Options, check_option
 
 LinkOrder = Literal["string-tree", "tree-string"]
 Symmetrization = Literal["grow-diag-final-and", "intersection", "union"]
 Binarization = Literal["right", "left", "head", "none"]
 
+TreesFile = Annotated[
+    str,
+    Option(
+        "Parse trees: Penn brackets, Moses XML or CoNLL-U. "
+        "Any input may be compressed or a pipe, and one may be - for standard input.",
+        "FILE",
+    ),
+]
+StringsFile = Annotated[
+    str, Option("The translations, tokenised, one a line. A file of trees gives its words.", "FILE")
+]
+AlignmentFiles = Annotated[
+    tuple[str, ...],
+    Option("Word links: i-j from 0, or GIZA++ A3. Give it twice to join two directions.", "FILE"),
+]
+Encoding = Annotated[str, Option("The input's encoding, such as gbk or utf-16.", "NAME")]
 
-def require_choice(option: str, value: str, choices: object) -> None:
-    """Refuse a value that is not in the `Literal` type `choices`."""
-    if value not in get_args(choices):
-        raise StsgError(f"{option} must be one of {', '.join(get_args(choices))}, not {value!r}")
+require_choice = check_option
 
 
 @dataclass(frozen=True)
-class CorpusOptions:
+class CorpusOptions(Options):
     """Everything that decides what a corpus's files mean."""
 
-    link_order: LinkOrder = "string-tree"
-    encoding: str = "utf-8"
-    strings_encoding: str | None = None  # where the strings differ from the other files
-    max_length: int = 250  # words on either side; longer pairs are skipped
-    keep_function_tags: bool = False
-    symmetrize: Symmetrization = "grow-diag-final-and"
-
-    def __post_init__(self) -> None:
-        require_choice("--link-order", self.link_order, LinkOrder)
-        require_choice("--symmetrize", self.symmetrize, Symmetrization)
-        if self.max_length < 1:
-            raise StsgError(f"--max-length must be at least 1, not {self.max_length}")
+    link_order: Annotated[LinkOrder, Option("Which side each index of i-j counts.")] = "string-tree"
+    encoding: Encoding = "utf-8"
+    strings_encoding: Annotated[
+        str | None, Option("The encoding of --strings, if it differs.", "NAME")
+    ] = None
+    max_length: Annotated[int, Option("Skip pairs with more words on a side.", "WORDS", low=1)] = (
+        250
+    )
+    keep_function_tags: Annotated[bool, Option("Keep labels such as NP-SBJ-1 whole.")] = False
+    symmetrize: Annotated[Symmetrization, Option("How two directions of links are joined.")] = (
+        "grow-diag-final-and"
+    )

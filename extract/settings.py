@@ -1,12 +1,14 @@
 """What extraction can be asked for, with every default. Light enough for `--help` to import."""
 
-import math
-from dataclasses import dataclass, fields, replace
+from dataclasses import KW_ONLY, InitVar, dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, TypedDict, cast
 
+from corpora.declarations import Option, Options
+from corpora.direction import TreeSide as TreeSide
 from corpora.errors import StsgError
-from corpora.options import Binarization, require_choice
+from corpora.options import Binarization
+from stsg.runs.options import Memory, Overwrite, Resume, Scheduler, Seed
 from stsg.runs.threads import all_cores
 
 Method = Literal["sampled", "ghkm"]
@@ -16,7 +18,9 @@ Base = Literal["lexical", "paper"]
 TableFormat = Literal["text", "jsonl", "parquet", "moses", "travatar", "cdec", "joshua", "niutrans"]
 Scores = Literal["smoothed", "plain"]
 Size = float | Literal["auto", "all"]
-TreeSide = Literal["target", "source"]
+TreeSideOption = Annotated[
+    TreeSide, Option("target is for string-to-tree translation, and source for tree-to-string.")
+]
 
 
 def fields_of(kind: Any, values: dict[str, Any]) -> dict[str, Any]:
@@ -24,55 +28,87 @@ def fields_of(kind: Any, values: dict[str, Any]) -> dict[str, Any]:
     return {each.name: values[each.name] for each in fields(kind) if each.name in values}
 
 
-def _require_range(name: str, value: float | None, low: float, high: float = math.inf) -> None:
-    if value is not None and not (low <= value <= high and math.isfinite(value)):
-        wanted = f"at least {low}" if high == math.inf else f"from {low} to {high}"
-        raise StsgError(f"--{name} must be {wanted}, not {value}")
+_PRESETS: dict[str, dict[str, Any]] = {
+    "default": {
+        "binarize": "right",
+        "base": "lexical",
+        "alpha": "fit",
+        "sweeps": 30,
+        "samples": 10,
+    },
+    "paper": {"binarize": "none", "base": "paper", "alpha": 1e6, "sweeps": 300, "samples": 1},
+}
+_BY_PRESET: Any = None  # a default that the preset replaces
 
 
-def _require_range_or_fit(name: str, value: float | str, low: float, high: float) -> None:
-    if not isinstance(value, str):
-        _require_range(name, value, low, high)
-    elif value != "fit":
-        raise StsgError(f"--{name} must be a number or 'fit', not {value!r}")
+def _presets(name: str) -> str:
+    return f"{_PRESETS['default'][name]}; paper: {_PRESETS['paper'][name]}"
 
 
 @dataclass(frozen=True)
-class Settings:
-    """How derivations are found. `Settings.of("paper", seed=2)` starts from a preset."""
+class Settings(Options):
+    """How derivations are found. What is given wins over the `preset`.
 
-    preset: Preset = "default"
-    method: Method = "sampled"
-    binarize: Binarization = "right"
-    base: Base = "lexical"
-    alpha: float | Literal["fit"] = "fit"
-    discount: float | Literal["fit"] = 0.0
-    prior: Prior = "flat"
-    family: tuple[str, ...] = ()  # each has labels that share a restaurant, separated by spaces
-    sweeps: int = 30
-    samples: int = 10  # the last state, and the latest ones at multiples of `sample_every`
-    sample_every: int = 2
-    anneal: int = 0  # first sweeps, over which the temperature falls to 1
-    swap: bool = True
-    seed: int = 1
+    >>> settings = Settings(preset="paper", samples=3)
+    >>> settings.sweeps, settings.samples
+    (300, 3)
+    """
 
-    def __post_init__(self) -> None:
-        require_choice("--preset", self.preset, Preset)
-        require_choice("--method", self.method, Method)
-        require_choice("--binarize", self.binarize, Binarization)
-        require_choice("--base", self.base, Base)
-        require_choice("--prior", self.prior, Prior)
-        _require_range_or_fit("alpha", self.alpha, 1e-20, 1e20)
-        _require_range_or_fit("discount", self.discount, 0, 0.999)
-        families = [self.family] if isinstance(self.family, str) else self.family
-        object.__setattr__(self, "family", tuple(families))
+    preset: Annotated[
+        Preset, Option("paper is Cohn and Blunsom's setting. Other options win over it.")
+    ] = "default"
+    method: Annotated[Method, Option("ghkm does no sampling.")] = "sampled"
+    binarize: Annotated[
+        Binarization, Option("How trees are binarised.", default=_presets("binarize"))
+    ] = _BY_PRESET
+    base: Annotated[Base, Option("The base of rules.", default=_presets("base"))] = _BY_PRESET
+    alpha: Annotated[
+        float | Literal["fit"],
+        Option("Every label's concentration.", low=1e-20, high=1e20, default=_presets("alpha")),
+    ] = _BY_PRESET
+    discount: Annotated[
+        float | Literal["fit"], Option("The Pitman-Yor discount.", low=0, high=0.999)
+    ] = 0.0
+    prior: Annotated[Prior, Option("hierarchical lets labels share what they learn of rules.")] = (
+        "flat"
+    )
+    family: Annotated[
+        tuple[str, ...], Option("Labels that share only with each other. Repeatable.", "'LABEL ..'")
+    ] = ()
+    sweeps: Annotated[int, Option("Passes over the corpus.", low=0, default=_presets("sweeps"))] = (
+        _BY_PRESET
+    )
+    samples: Annotated[
+        int,
+        Option(
+            "Samples to average: the last state, and the latest at multiples of --sample-every.",
+            low=1,
+            high=1000,
+            default=_presets("samples"),
+        ),
+    ] = _BY_PRESET
+    sample_every: Annotated[int, Option("Sweeps between samples.", "SWEEPS", low=1)] = 2
+    anneal: Annotated[
+        int, Option("Cool from temperature 3 to 1 over the first sweeps.", "SWEEPS", low=0)
+    ] = 0
+    swap: Annotated[bool, Option("Use the Swap move beside Expand.")] = True
+    seed: Seed = 1
+    _: KW_ONLY
+    # `replace` passes it on, with every value as though it had been given.
+    _filled_from: InitVar[str | None] = None
+
+    def __post_init__(self, _filled_from: str | None) -> None:
+        if _filled_from not in (None, self.preset):
+            raise StsgError(f"a preset cannot be replaced; write Settings({self.preset!r}, ...)")
+        object.__setattr__(self, "_filled_from", self.preset)
+        for name, value in _PRESETS.get(self.preset, {}).items():
+            if getattr(self, name) is _BY_PRESET:
+                object.__setattr__(self, name, value)
+        if isinstance(self.family, str):
+            object.__setattr__(self, "family", (self.family,))
+        super().__post_init__()
         if self.family and self.prior != "hierarchical":
             raise StsgError("--family needs --prior hierarchical")
-        _require_range("sweeps", self.sweeps, 0)
-        _require_range("samples", self.samples, 1, 1000)
-        _require_range("sample-every", self.sample_every, 1)
-        _require_range("anneal", self.anneal, 0)
-        _require_range("seed", self.seed, 0, 2**63 - 1)
 
     @property
     def keeps_tables(self) -> bool:
@@ -82,43 +118,91 @@ class Settings:
     @classmethod
     def of(cls, preset: Preset = "default", **given: Any) -> "Settings":
         """A preset's settings, changed by those given that are not None."""
-        chosen = {name: value for name, value in given.items() if value is not None}
-        return cls(preset, **((_PAPER_SETTINGS if preset == "paper" else {}) | chosen))
+        return cls(preset, **{name: value for name, value in given.items() if value is not None})
+
+
+class _Unstated(str):
+    """A default that can be told from the same value given."""
 
 
 @dataclass(frozen=True)
-class TableOptions:
+class TableOptions(Options):
     """How derivations become a table. None means the default for the run: see `for_run`."""
 
-    format: TableFormat = "moses"
-    tree_side: TreeSide = "target"
-    compose: int | None = None
-    max_variables: int = 2
-    max_words: int = 10
-    ghkm_weight: float | None = None  # GHKM's share of a count; the samples have the rest
-    scores: Scores | None = None
-    size: Size | None = None  # as a share of GHKM's rules under the same options
-    min_count: float = 0.0
-    max_translations: int | None = None  # for one source side; 0 keeps all
-    filter: str | Path | None = None
-    learn: bool | None = None  # whether to add the `learned` feature
+    format: Annotated[TableFormat, Option("The table's format.")] = "moses"
+    tree_side: TreeSideOption = cast(TreeSide, _Unstated("target"))
+    compose: Annotated[
+        int | None,
+        Option(
+            "Join up to N rules into one; 1 keeps every rule minimal.",
+            low=1,
+            high=20,
+            default="4; paper: 1",
+        ),
+    ] = None
+    max_variables: Annotated[
+        int, Option("The most variables in a joined rule.", low=0, high=20)
+    ] = 2
+    max_words: Annotated[
+        int, Option("The most words on a joined rule's side.", low=0, high=10_000)
+    ] = 10
+    ghkm_weight: Annotated[
+        float | None,
+        Option(
+            "GHKM's share of each count; samples have the rest.",
+            low=0,
+            high=1,
+            default="0.3; paper: 0",
+        ),
+    ] = None
+    scores: Annotated[
+        Scores | None,
+        Option(
+            "plain gives relative frequencies.", default="smoothed; paper or --compose 1: plain"
+        ),
+    ] = None
+    size: Annotated[
+        Size | None,
+        Option(
+            "Keep X times as many rules as GHKM has, the most useful ones.",
+            low=0.001,
+            default="auto for a decoder's table of sampled, joined rules; else all",
+        ),
+    ] = None
+    min_count: Annotated[float, Option("Drop rules of lower mean count.", low=0)] = 0.0
+    max_translations: Annotated[
+        int | None,
+        Option(
+            "Keep N rules for each source side; 0 keeps all.",
+            low=0,
+            default="for a decoder's table of joined rules, 20 from trees or 100 from strings",
+        ),
+    ] = None
+    filter: Annotated[
+        str | Path | None, Option("Keep only the rules that can match this input.", "TEST_INPUT")
+    ] = None
+    learn: Annotated[
+        bool | None,
+        Option(
+            "Tree-to-string: add a feature learned by translating the training pairs.",
+            default="for a decoder's table of sampled, joined rules",
+            formerly=False,
+        ),
+    ] = None
 
     def __post_init__(self) -> None:
-        require_choice("--format", self.format, TableFormat)
-        require_choice("--tree-side", self.tree_side, TreeSide)
-        _require_range("compose", self.compose, 1, 20)
-        _require_range("max-variables", self.max_variables, 0, 20)
-        _require_range("max-words", self.max_words, 0, 10_000)
-        _require_range("ghkm-weight", self.ghkm_weight, 0, 1)
-        require_choice("--scores", self.scores or "plain", Scores)
-        if not isinstance(self.size, str):
-            _require_range("size", self.size, 0.001)
-        elif self.size not in ("auto", "all"):
-            raise StsgError(f"--size must be a number, 'auto' or 'all', not {self.size!r}")
-        _require_range("min-count", self.min_count, 0)
-        _require_range("max-translations", self.max_translations, 0)
-        if self.learn and not self._can_learn:
+        super().__post_init__()
+        if self.learn and self.states_tree_side and not self._can_learn:
             raise StsgError("--learn needs --tree-side source, and a format other than niutrans")
+
+    @property
+    def states_tree_side(self) -> bool:
+        """Whether `tree_side` was given. If not, it reads as "target"."""
+        return not isinstance(self.tree_side, _Unstated)
+
+    def with_default_side(self, tree_side: TreeSide) -> "TableOptions":
+        """These options, with that tree side unless one was given."""
+        return self if self.states_tree_side else replace(self, tree_side=tree_side)
 
     @property
     def _can_learn(self) -> bool:
@@ -139,12 +223,45 @@ class TableOptions:
             "learn": self._can_learn and not is_plain_method,
             "max_translations": 0 if keeps_all else {"source": 20, "target": 100}[self.tree_side],
         }
-        return replace(self, **{k: v for k, v in defaults.items() if getattr(self, k) is None})
+        unset = {name: value for name, value in defaults.items() if getattr(self, name) is None}
+        return replace(self.with_default_side("target"), **unset)
+
+
+# Each thread copies the counts and repeats the others' changes, so many do not pay.
+_MOST_DEFAULT_THREADS = 8
 
 
 def default_threads() -> int:
-    """Each thread copies the counts and repeats the others' changes, so many do not pay."""
-    return min(all_cores(), 8)
+    return min(all_cores(), _MOST_DEFAULT_THREADS)
+
+
+class _CountingOptions(TypedDict):
+    memory: Memory
+    scheduler: Scheduler
+    overwrite: Overwrite
+
+
+class TableJobOptions(_CountingOptions):
+    """The keyword arguments that `stsg export` hands on."""
+
+    threads: Annotated[
+        int | None, Option("Threads.", low=1, default=f"the cores, up to {_MOST_DEFAULT_THREADS}")
+    ]
+
+
+class ExtractionJobOptions(_CountingOptions):
+    """The keyword arguments that `stsg extract` hands on."""
+
+    resume: Resume
+    threads: Annotated[
+        int | None,
+        Option(
+            "Threads, on which the samples depend.",
+            low=1,
+            default=f"the cores, up to {_MOST_DEFAULT_THREADS}; or the workers of --scheduler; "
+            "or on --resume, as the run began",
+        ),
+    ]
 
 
 CHECKPOINT_EVERY = 10
@@ -152,11 +269,3 @@ CHECKPOINT_EVERY = 10
 AUTO_SIZE = {"source": 0.9, "target": 0.7}
 # Of binarised trees: about 700,000 words. It bounds what `--learn` costs in time and memory.
 NODES_TO_LEARN_FROM = 1_500_000
-
-_PAPER_SETTINGS: dict[str, Any] = {
-    "binarize": "none",
-    "base": "paper",
-    "alpha": 1e6,
-    "sweeps": 300,
-    "samples": 1,
-}

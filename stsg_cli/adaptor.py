@@ -1,168 +1,50 @@
-"""`stsg adaptor`. Another module adds a subcommand to `commands`, with the options named here."""
+"""`stsg adaptor` and its commands."""
 
 import json
-import sys
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
-import typer
-from typer import Argument, Option
-
+from corpora.declarations import COMMAS_OR_BLANKS, Argument, Option
 from corpora.errors import StsgError
+from corpora.options import Encoding
 from stsg.adaptor.settings import (
     CHECKPOINT_EVERY,
     READY_GRAMMARS,
-    Decode,
-    Init,
+    Characters,
+    CompactTrees,
     InputOptions,
     SamplerSettings,
+    Segment,
 )
-from stsg_cli import run_options
-from stsg_cli.terminal import progress_display
+from stsg.adaptor.variational import settings as variational_settings
+from stsg.runs.options import CheckpointEvery, Output, Quiet, ResumableJobOptions
+from stsg_cli.commands import command, group
+from stsg_cli.terminal import print_lines, progress_display
 
-commands = typer.Typer(
-    help="Adaptor grammars: word segmentation, morphology, topics.", no_args_is_help=True
-)
-
-GrammarArgument = Annotated[
+GrammarFile = Annotated[
     str,
-    Argument(
-        metavar="GRAMMAR",
-        help=f"A file in py-cfg's or NLTK's notation, or one of: {', '.join(READY_GRAMMARS)}.",
-    ),
+    Argument(f"A file in py-cfg's or NLTK's notation, or one of: {', '.join(READY_GRAMMARS)}."),
 ]
-CorpusArgument = Annotated[
-    str, Argument(metavar="CORPUS", help="A string on each line, with blanks between tokens.")
-]
-RunArgument = Annotated[Path, Argument(metavar="RUN", help="The folder of a finished run.")]
-Segment = Annotated[
-    str, Option(metavar="LABEL,..", help="Segment at the edges of these nonterminals.")
-]
-Characters = Annotated[
-    bool, Option("--characters", help="Make each character a token, and drop the blanks.")
-]
-Encoding = Annotated[str, Option(metavar="NAME", help="The input's encoding.")]
-RulePrior = Annotated[float, Option(metavar="X", help="The weight of a rule that states none.")]
-Vowels = Annotated[
-    str, Option(metavar="'A B ..'", help="The vowels, for the ready grammars with syllables.")
-]
-Topics = Annotated[int, Option(metavar="N", help="Topics, for the ready topic model.")]
-CompactTrees = Annotated[
-    bool, Option("--compact-trees", help="Write only the adapted nodes, without counts.")
-]
+CorpusFile = Annotated[str, Argument("A string on each line, with blanks between tokens.")]
+RunFolder = Annotated[Path, Argument("The folder of a finished run.")]
 
-_INPUT = InputOptions()
-_SAMPLER = SamplerSettings()
+group("adaptor", "Adaptor grammars: word segmentation, morphology, topics.")
 
 
-def register(app: typer.Typer) -> None:
-    app.add_typer(commands, name="adaptor")
-
-
-def split_labels(text: str) -> tuple[str, ...]:
-    return tuple(text.replace(",", " ").split())
-
-
-def print_lines(lines: Iterable[str]) -> None:
-    """In UTF-8, as in a run's files, whatever the locale."""
-    sys.stdout.buffer.writelines(line.encode() + b"\n" for line in lines)
-    sys.stdout.buffer.flush()
-
-
-@commands.command()
+@command("adaptor sample")
 def sample(
-    grammar: GrammarArgument,
-    corpus: CorpusArgument,
-    output: run_options.Output,
-    segment: Segment = "",
-    characters: Characters = _INPUT.characters,
-    sweeps: Annotated[int, Option(metavar="N", help="Sweeps of each chain.")] = _SAMPLER.sweeps,
-    chains: Annotated[int, Option(metavar="N", help="Independent chains.")] = _SAMPLER.chains,
-    init: Annotated[
-        Init, Option(help="Count first analyses all together, or each as it is drawn.")
-    ] = _SAMPLER.init,
-    start_sweeps: Annotated[
-        int, Option(metavar="N", help="Sweeps whenever an incremental start has doubled its lines.")
-    ] = _SAMPLER.start_sweeps,
-    decode: Annotated[
-        Decode,
-        Option(
-            help="Vote on each boundary, vote on each line's whole segmentation, "
-            "or take one last sample."
-        ),
-    ] = _SAMPLER.decode,
-    resample_labels: Annotated[
-        bool, Option(help="Resample each table's subtree after each sweep.")
-    ] = _SAMPLER.resample_labels,
-    learn_rules: Annotated[
-        bool, Option(help="Take the rules' weights as a Dirichlet prior, not as probabilities.")
-    ] = _SAMPLER.learn_rules,
-    learn_hyperparameters: Annotated[
-        bool, Option(help="Sample the discounts and concentrations.")
-    ] = _SAMPLER.learn_hyperparameters,
-    rule_prior: RulePrior = _INPUT.rule_prior,
-    discount: Annotated[
-        float, Option(metavar="A", help="The first discount, unless the grammar says; 0 stays 0.")
-    ] = _SAMPLER.discount,
-    concentration: Annotated[
-        float, Option(metavar="B", help="The first concentration, unless the grammar says.")
-    ] = _SAMPLER.concentration,
-    discount_prior: Annotated[
-        tuple[float, float], Option(metavar="ALPHA BETA", help="A Beta prior.")
-    ] = _SAMPLER.discount_prior,
-    concentration_prior: Annotated[
-        tuple[float, float], Option(metavar="SHAPE SCALE", help="A Gamma prior.")
-    ] = _SAMPLER.concentration_prior,
-    temperature: Annotated[
-        float, Option(metavar="T", help="Anneal from this temperature.")
-    ] = _SAMPLER.temperature,
-    final_temperature: Annotated[
-        float, Option(metavar="T", help="Anneal to this temperature.")
-    ] = _SAMPLER.final_temperature,
-    anneal_sweeps: Annotated[
-        int, Option(metavar="N", help="Anneal over this many sweeps.")
-    ] = _SAMPLER.anneal_sweeps,
-    save_every: Annotated[
-        int, Option(metavar="SWEEPS", help="After the burn-in, keep trees this often, as py-cfg.")
-    ] = _SAMPLER.save_every,
-    compact_trees: CompactTrees = _SAMPLER.compact_trees,
-    vowels: Vowels = "",
-    topics: Topics = _INPUT.topics,
-    encoding: Encoding = _INPUT.encoding,
-    seed: run_options.Seed = _SAMPLER.seed,
-    threads: run_options.Threads = None,
-    checkpoint_every: run_options.CheckpointEvery = CHECKPOINT_EVERY,
-    resume: run_options.Resume = False,
-    overwrite: run_options.Overwrite = False,
-    quiet: run_options.Quiet = False,
+    grammar: GrammarFile,
+    corpus: CorpusFile,
+    output: Output,
+    options: InputOptions,
+    settings: SamplerSettings,
+    checkpoint_every: CheckpointEvery = CHECKPOINT_EVERY,
+    quiet: Quiet = False,
+    **job: Unpack[ResumableJobOptions],
 ) -> None:
     """Learn an adaptor grammar from a corpus, by Markov chain Monte Carlo."""
-    from stsg.adaptor import outputs, sampling
+    from stsg.adaptor import sampling
 
-    options = InputOptions(
-        characters, encoding, split_labels(segment), rule_prior, split_labels(vowels), topics
-    )
-    settings = SamplerSettings(
-        sweeps=sweeps,
-        chains=chains,
-        init=init,
-        start_sweeps=start_sweeps,
-        decode=decode,
-        seed=seed,
-        resample_labels=resample_labels,
-        learn_rules=learn_rules,
-        learn_hyperparameters=learn_hyperparameters,
-        discount=discount,
-        concentration=concentration,
-        discount_prior=discount_prior,
-        concentration_prior=concentration_prior,
-        temperature=temperature,
-        final_temperature=final_temperature,
-        anneal_sweeps=anneal_sweeps,
-        save_every=save_every,
-        compact_trees=compact_trees,
-    )
     with progress_display(quiet) as progress:
         run = sampling.sample(
             grammar,
@@ -170,34 +52,63 @@ def sample(
             output,
             settings=settings,
             options=options,
-            threads=threads,
             checkpoint_every=checkpoint_every,
-            resume=resume,
-            overwrite=overwrite,
             progress=progress,
+            **job,
         )
-    written = [outputs.SEGMENTATION] if run.segmentation else []
+    _print_files(output, bool(run.segmentation))
+
+
+@command("adaptor variational")
+def variational(
+    grammar: GrammarFile,
+    corpus: CorpusFile,
+    output: Output,
+    options: InputOptions,
+    settings: variational_settings.VariationalSettings,
+    checkpoint_every: CheckpointEvery = variational_settings.CHECKPOINT_EVERY,
+    quiet: Quiet = False,
+    **job: Unpack[ResumableJobOptions],
+) -> None:
+    """Learn an adaptor grammar, even a recursive one, by variational inference."""
+    from stsg.adaptor.variational.job import fit_variational
+
+    with progress_display(quiet) as progress:
+        run = fit_variational(
+            grammar,
+            corpus,
+            output,
+            settings=settings,
+            options=options,
+            checkpoint_every=checkpoint_every,
+            progress=progress,
+            **job,
+        )
+    _print_files(output, bool(run.segmentation))
+
+
+def _print_files(folder: Path, is_segmented: bool) -> None:
+    from stsg.adaptor import outputs
+
+    written = [outputs.SEGMENTATION] if is_segmented else []
     for name in [*written, outputs.TREES, outputs.LEXICON, outputs.PAGE]:
-        print(output / name)
+        print(folder / name)
 
 
-@commands.command()
+@command("adaptor parse")
 def parse(
-    run: RunArgument,
-    text: Annotated[
-        str,
-        Argument(metavar="[TEXT]", help="A file.  [default: standard input]", show_default=False),
-    ] = "-",
-    segment: Segment = "",
+    run: RunFolder,
+    text: Annotated[str, Argument("A file; - is standard input.")] = "-",
+    segment: Segment = (),
     trees: Annotated[
-        bool, Option("--trees", help="Write trees, as a run with nothing to segment by does.")
+        bool, Option("Write trees, as a run with nothing to segment by does.")
     ] = False,
     compact_trees: CompactTrees = False,
     characters: Characters = False,
     probabilities: Annotated[
-        bool, Option("--probabilities", help="Start each line with its natural log-probability.")
+        bool, Option("Start each line with its natural log-probability.")
     ] = False,
-    encoding: Encoding = _INPUT.encoding,
+    encoding: Encoding = InputOptions.encoding,
 ) -> None:
     """Analyse new text with a stored run, a line for each line."""
     import logging
@@ -207,7 +118,7 @@ def parse(
     model = load_model(run)
     trees = trees or compact_trees or not (segment or model.options.segment)
     analyses = model.parse(
-        text, segment=split_labels(segment), trees=trees, characters=characters, encoding=encoding
+        text, segment=segment, trees=trees, characters=characters, encoding=encoding
     )
     print_lines(
         (f"{each.log_prob:.6f}\t" if probabilities and each.segments else "")
@@ -223,25 +134,26 @@ def parse(
         )
 
 
-@commands.command()
+@command("adaptor lexicon")
 def lexicon(
-    run: RunArgument,
+    run: RunFolder,
     label: Annotated[
-        str, Option(metavar="LABEL,..", help="Only these adapted symbols.  [default: all]")
-    ] = "",
+        tuple[str, ...],
+        Option("Only these adapted symbols.", "LABEL,..", split=COMMAS_OR_BLANKS, default="all"),
+    ] = (),
 ) -> None:
     """List the yields that a run learned, with their counts."""
     from stsg.adaptor.model import load_model
 
-    print_lines(list(load_model(run).lexicon_lines(split_labels(label))))
+    print_lines(list(load_model(run).lexicon_lines(label)))
 
 
-@commands.command()
+@command("adaptor score")
 def score(
-    gold: Annotated[str, Argument(metavar="GOLD", help="The right segmentation.")],
-    predicted: Annotated[str, Argument(metavar="PREDICTED", help="The one to judge, or -.")],
-    as_json: Annotated[bool, Option("--json", help="Write JSON.")] = False,
-    encoding: Annotated[str, Option(metavar="NAME", help="GOLD's encoding.")] = _INPUT.encoding,
+    gold: Annotated[str, Argument("The right segmentation.")],
+    predicted: Annotated[str, Argument("The one to judge, or -.")],
+    as_json: Annotated[bool, Option("Write JSON.", flags=("--json",))] = False,
+    encoding: Annotated[str, Option("GOLD's encoding.", "NAME")] = InputOptions.encoding,
 ) -> None:
     """Give token, boundary and lexicon precision, recall and F1."""
     from stsg.adaptor import scoring
@@ -255,8 +167,8 @@ def score(
         print(f"{name:8}  {each.precision:9.4f}  {each.recall:6.4f}  {each.f1:6.4f}")
 
 
-@commands.command("grammar")
-def show_grammar(name: Annotated[str, Argument(metavar="NAME", help="A ready grammar.")]) -> None:
+@command("adaptor grammar")
+def show_grammar(name: Annotated[str, Argument("A ready grammar.")]) -> None:
     """Print a ready grammar, as a start for one of your own."""
     from stsg.adaptor.ready import editable_text
 

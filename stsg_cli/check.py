@@ -1,40 +1,30 @@
-"""stsg check"""
+"""`stsg check`."""
 
 import json
+import sys
 from dataclasses import asdict
 from typing import Annotated
 
-import typer
-
-from corpora.options import CorpusOptions
-from stsg_cli import corpus_options as corpus
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(check)
+from corpora.declarations import Option
+from corpora.options import AlignmentFiles, CorpusOptions, StringsFile, TreesFile
+from stsg_cli.commands import command
 
 
+@command("check")
 def check(
-    trees: corpus.TreesFile,
-    strings: corpus.StringsFile,
-    alignments: corpus.AlignmentFiles = None,
-    link_order: corpus.LinkOrder = CorpusOptions.link_order,
-    symmetrize: corpus.Symmetrize = CorpusOptions.symmetrize,
-    encoding: corpus.Encoding = CorpusOptions.encoding,
-    strings_encoding: corpus.StringsEncoding = CorpusOptions.strings_encoding,
-    max_length: corpus.MaxLength = CorpusOptions.max_length,
-    keep_function_tags: corpus.KeepFunctionTags = CorpusOptions.keep_function_tags,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every skip.")] = False,
-    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 on a warning.")] = False,
+    *,
+    trees: TreesFile,
+    strings: StringsFile,
+    alignments: AlignmentFiles = (),
+    options: CorpusOptions,
+    as_json: Annotated[bool, Option("Print JSON, with every skip.", flags=("--json",))] = False,
+    strict: Annotated[bool, Option("Exit with 1 on a warning.")] = False,
 ) -> None:
     """Read a corpus, and print its size, the pairs skipped and signs of trouble."""
     from corpora.reading import describe_skips
     from extract.check import check_corpus
 
-    options = CorpusOptions(
-        link_order, encoding, strings_encoding, max_length, keep_function_tags, symmetrize
-    )
-    found = check_corpus(trees, strings, alignments, options)
+    found = check_corpus(trees, strings, list(alignments) or None, options)
     lines = [
         f"pairs    {found.pairs_used:,} used, {found.pairs_skipped:,} skipped",
         *(f"skipped  {reason}" for reason in describe_skips(found.skipped)),
@@ -46,4 +36,4 @@ def check(
     ]
     print(json.dumps(asdict(found)) if as_json else "\n".join(lines))
     if strict and found.warnings:
-        raise typer.Exit(1)
+        sys.exit(1)

@@ -2,17 +2,15 @@
 
 from pathlib import Path
 
-from typer import Typer
-
-from stsg_cli import run_options as run
+from stsg.runs.options import Output, Overwrite, Quiet
+from stsg_cli.commands import command
 from stsg_cli.compare import print_scores
 from stsg_cli.terminal import progress_display
 
 
+@command("demo")
 def demo(
-    output: run.Output = Path("stsg-demo"),
-    overwrite: run.Overwrite = False,
-    quiet: run.Quiet = False,
+    output: Output = Path("stsg-demo"), overwrite: Overwrite = False, quiet: Quiet = False
 ) -> None:
     """Run the whole job on a small generated corpus. It needs no data and no network."""
     from extract.demo import run_demo
@@ -23,7 +21,3 @@ def demo(
     print(f"Corpus: {output / 'corpus'}, generated from a model-written grammar; not real text")
     print(f"Table:  {output / report['table']}")
     print(f"Try:    stsg show {output / report['systems'][-1]['run']}")
-
-
-def register(app: Typer) -> None:
-    app.command()(demo)

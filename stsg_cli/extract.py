@@ -1,128 +1,89 @@
-"""`stsg extract`."""
+"""`stsg extract` and `stsg export`."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any, Unpack
 
-from typer import Option, Typer
-
-from corpora.options import Binarization, CorpusOptions
+from corpora.declarations import Argument
+from corpora.options import AlignmentFiles, CorpusOptions, Encoding, StringsFile, TreesFile
 from extract.settings import (
     CHECKPOINT_EVERY,
-    Base,
-    Method,
-    Preset,
-    Prior,
+    ExtractionJobOptions,
     Settings,
+    TableJobOptions,
     TableOptions,
-    fields_of,
 )
-from stsg_cli import corpus_options as corpus
-from stsg_cli import run_options as run
-from stsg_cli import table_options as table
+from stsg.runs.options import CheckpointEvery, Output, Quiet
+from stsg_cli.commands import command
 from stsg_cli.terminal import progress_display
 
-
-def _preset_help(text: str, name: str) -> str:
-    default, paper = getattr(Settings.of(), name), getattr(Settings.of("paper"), name)
-    return f"{text}  [default: {default}" + (f"; paper: {paper}]" if paper != default else "]")
+RunFolder = Annotated[Path, Argument("A folder from `stsg extract`.")]
 
 
+@command("extract")
 def extract(
-    trees: corpus.TreesFile,
-    strings: corpus.StringsFile,
-    output: run.Output,
-    alignments: corpus.AlignmentFiles = None,
-    link_order: corpus.LinkOrder = CorpusOptions.link_order,
-    symmetrize: corpus.Symmetrize = CorpusOptions.symmetrize,
-    encoding: corpus.Encoding = CorpusOptions.encoding,
-    strings_encoding: corpus.StringsEncoding = CorpusOptions.strings_encoding,
-    max_length: corpus.MaxLength = CorpusOptions.max_length,
-    keep_function_tags: corpus.KeepFunctionTags = CorpusOptions.keep_function_tags,
-    method: Annotated[Method, Option(help="ghkm does no sampling.")] = Settings.method,
-    preset: Annotated[
-        Preset, Option(help="paper is Cohn and Blunsom's setting. Other options win over it.")
-    ] = Settings.preset,
-    binarize: Annotated[
-        Binarization | None, Option(help=_preset_help("How trees are binarised.", "binarize"))
-    ] = None,
-    base: Annotated[Base | None, Option(help=_preset_help("The base of rules.", "base"))] = None,
-    alpha: Annotated[
-        str | None,
-        Option(metavar="X|fit", help=_preset_help("Every label's concentration.", "alpha")),
-    ] = None,
-    discount: Annotated[
-        str | None,
-        Option(metavar="X|fit", help=_preset_help("The Pitman-Yor discount.", "discount")),
-    ] = None,
-    prior: Annotated[
-        Prior, Option(help="hierarchical lets labels share what they learn of rules.")
-    ] = Settings.prior,
-    family: Annotated[
-        list[str] | None,
-        Option(metavar="'LABEL ..'", help="Labels that share only with each other. Repeatable."),
-    ] = None,
-    sweeps: Annotated[
-        int | None, Option(metavar="N", help=_preset_help("Passes over the corpus.", "sweeps"))
-    ] = None,
-    samples: Annotated[
-        int | None, Option(metavar="N", help=_preset_help("Samples to average.", "samples"))
-    ] = None,
-    sample_every: Annotated[
-        int, Option(metavar="SWEEPS", help="Sweeps between samples.")
-    ] = Settings.sample_every,
-    anneal: Annotated[
-        int, Option(metavar="SWEEPS", help="Cool from temperature 3 to 1 over the first sweeps.")
-    ] = Settings.anneal,
-    swap: Annotated[bool, Option(help="Use the Swap move beside Expand.")] = Settings.swap,
-    seed: run.Seed = Settings.seed,
-    threads: run.Threads = None,
-    memory: table.Memory = None,
-    scheduler: table.Scheduler = None,
-    format: table.Format = TableOptions.format,
-    tree_side: table.TreeSide = TableOptions.tree_side,
-    compose: table.Compose = None,
-    max_variables: table.MaxVariables = TableOptions.max_variables,
-    max_words: table.MaxWords = TableOptions.max_words,
-    ghkm_weight: table.GhkmWeight = None,
-    scores: table.Scores = None,
-    size: table.Size = None,
-    min_count: table.MinCount = TableOptions.min_count,
-    max_translations: table.MaxTranslations = None,
-    learn: table.Learn = None,
-    filter: table.Filter = None,
-    checkpoint_every: run.CheckpointEvery = CHECKPOINT_EVERY,
-    resume: run.Resume = False,
-    overwrite: run.Overwrite = False,
-    quiet: run.Quiet = False,
+    *,
+    trees: TreesFile,
+    strings: StringsFile,
+    alignments: AlignmentFiles = (),
+    output: Output,
+    reading: CorpusOptions,
+    settings: Settings,
+    table: TableOptions,
+    checkpoint_every: CheckpointEvery = CHECKPOINT_EVERY,
+    quiet: Quiet = False,
+    **job: Unpack[ExtractionJobOptions],
 ) -> None:
     """Make a rule table from parse trees and their translations.
 
     Without --alignments, the words are aligned first.
     """
-    given = locals() | {
-        "alpha": table.number_or_word(alpha),
-        "discount": table.number_or_word(discount),
-    }
     from extract.job import extract_grammar
 
     with progress_display(quiet) as progress:
-        result = extract_grammar(
+        run = extract_grammar(
             trees,
             strings,
-            alignments,
+            list(alignments) or None,
             output,
-            settings=Settings.of(**fields_of(Settings, given)),
-            table=table.options_from(given),
-            reading=CorpusOptions(**fields_of(CorpusOptions, given)),
-            threads=threads,
-            memory=memory,
-            scheduler=scheduler,
+            settings=settings,
+            table=table,
+            reading=reading,
             checkpoint_every=checkpoint_every,
-            resume=resume,
-            overwrite=overwrite,
             progress=progress,
+            **job,
         )
-    table.print_summary(result.report, output)
+    _print_summary(run.report, output)
 
 
-def register(app: Typer) -> None:
-    app.command()(extract)
+@command("export")
+def export(
+    run: RunFolder,
+    output: Output,
+    table: TableOptions,
+    encoding: Encoding = CorpusOptions.encoding,
+    quiet: Quiet = False,
+    **job: Unpack[TableJobOptions],
+) -> None:
+    """Write another table from a finished run, without sampling again."""
+    from extract.exporting import export_grammar
+
+    with progress_display(quiet) as progress:
+        report = export_grammar(run, output, table, encoding=encoding, progress=progress, **job)
+    _print_summary(report, output)
+
+
+def _print_summary(report: dict[str, Any], folder: Path) -> None:
+    from corpora.reading import describe_skips
+
+    lines = [f"pairs:  {report['pairs_used']:,} used, {report['pairs_skipped']:,} skipped"]
+    lines += [f"        {line}" for line in describe_skips(report["skipped"])]
+    if sweeps := report["sweeps"]:
+        seconds = sum(sweep["seconds"] for sweep in sweeps)
+        lines.append(
+            f"sweeps: {len(sweeps)} in {seconds:.1f} s, log P {sweeps[-1]['log_prob']:,.1f}"
+        )
+    kept = f", {report['rules_written']:,} written" * (
+        report["rules_written"] != report["rule_types"]
+    )
+    lines += [f"rules:  {report['rule_types']:,}{kept}", f"table:  {folder / report['table']}"]
+    print(*lines, sep="\n")

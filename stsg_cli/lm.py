@@ -1,30 +1,23 @@
 """`stsg lm`."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from corpora.declarations import Argument, Option
+from corpora.options import CorpusOptions, Encoding
+from decoder_io.ngram.settings import DEFAULT_ORDER, Order
+from stsg.runs.options import OutputFile, Overwrite
+from stsg_cli.commands import command
 
-from corpora.options import CorpusOptions
-from decoder_io.ngram.settings import DEFAULT_ORDER, MAX_ORDER
-from stsg_cli.corpus_options import Encoding
 
-
+@command("lm")
 def lm(
-    text: Annotated[str, Argument(help="Tokenised text or trees; - is standard input.")] = "-",
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="FILE", help="The ARPA file.  [default: standard output]"),
-    ] = None,
-    order: Annotated[
-        int, Option(min=1, max=MAX_ORDER, metavar="N", help="The longest n-grams.")
-    ] = DEFAULT_ORDER,
-    test: Annotated[
-        str | None, Option(metavar="FILE", help="Report the perplexity of this text too.")
-    ] = None,
+    text: Annotated[str, Argument("Tokenised text or trees; - is standard input.")] = "-",
+    output: OutputFile = None,
+    order: Order = DEFAULT_ORDER,
+    test: Annotated[str | None, Option("Report the perplexity of this text too.", "FILE")] = None,
     encoding: Encoding = CorpusOptions.encoding,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace the output file.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Estimate a modified Kneser-Ney language model, and write it as ARPA."""
     from corpora.errors import StsgError
@@ -42,7 +35,3 @@ def lm(
         write_arpa(model, output)
     else:
         sys.stdout.buffer.writelines(map(str.encode, arpa_text(model)))
-
-
-def register(app: Typer) -> None:
-    app.command()(lm)

@@ -1,50 +1,12 @@
-"""The entry point: gathers the commands, and turns failures into one message."""
+"""The entry point: runs a command, and turns failures into one message."""
 
-import importlib
 import logging
 import os
-import pkgutil
 import signal
 import sys
-from typing import Annotated
 
-import typer
-
-import stsg_cli
 from corpora.errors import StsgError
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"stsg {version('stsg')}")
-        raise typer.Exit
-
-
-def _top_level(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    """Bayesian grammar induction, and rule tables for syntax-based machine translation."""
-
-
-def build_app() -> typer.Typer:
-    """Command modules import their library inside the command, which keeps `--help` quick."""
-    app = typer.Typer(
-        callback=_top_level,
-        no_args_is_help=True,
-        add_completion=False,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    for name in sorted({found.name for found in pkgutil.iter_modules(stsg_cli.__path__)}):
-        module = importlib.import_module(f"stsg_cli.{name}")
-        if hasattr(module, "register"):
-            module.register(app)
-    return app
+from stsg_cli.commands import run
 
 
 def main() -> None:
@@ -53,7 +15,7 @@ def main() -> None:
     logging.basicConfig(format="stsg: warning: %(message)s")
     try:
         try:
-            build_app()(prog_name="stsg")
+            sys.exit(run(sys.argv[1:]))
         finally:
             _flush_results()
     except KeyboardInterrupt:

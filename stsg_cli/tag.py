@@ -9,15 +9,14 @@ from decimal import MIN_EMIN, Context, Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
-import typer
-from typer import Argument, Option
-
+from corpora.declarations import Argument, Option
 from corpora.errors import InputError, StsgError
+from corpora.options import Encoding
 from stsg import tag
+from stsg.runs.options import OutputFile, Overwrite, Quiet, Seed, Threads
 from stsg.runs.sizes import parse_size
 from stsg.tag.settings import MAX_SAMPLED_TREES, MEMORY_BYTES, SEED, TrainingSettings
-from stsg_cli.corpus_options import Encoding
-from stsg_cli.run_options import Quiet, Seed, Threads
+from stsg_cli.commands import command, group
 from stsg_cli.terminal import progress_display
 
 if TYPE_CHECKING:
@@ -25,28 +24,18 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
-GrammarFile = Annotated[str, Argument(metavar="GRAMMAR", help="A grammar in TOML.")]
-Lines = Annotated[
-    str, Argument(metavar="INPUT", help="Words, a sentence to a line; - is standard input.")
-]
-Log = Annotated[bool, Option("--log", help="Print natural logarithms.")]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
-Memory = Annotated[str, Option(metavar="SIZE", help="The most that one chart may take.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output file if it exists.")]
+GrammarFile = Annotated[str, Argument("A grammar in TOML.")]
+Lines = Annotated[str, Argument("Words, a sentence to a line; - is standard input.", "INPUT")]
+Log = Annotated[bool, Option("Print natural logarithms.")]
+Json = Annotated[bool, Option("Print JSON.", flags=("--json",))]
+Memory = Annotated[str, Option("The most that one chart may take.", "SIZE")]
 
 _MEMORY = f"{MEMORY_BYTES >> 30}G"
-_TRAINING = TrainingSettings()
 
-commands = typer.Typer(
-    no_args_is_help=True, help="Stochastic tree-adjoining grammars as language models."
-)
+group("tag", "Stochastic tree-adjoining grammars as language models.")
 
 
-def register(app: typer.Typer) -> None:
-    app.add_typer(commands, name="tag")
-
-
-@commands.command()
+@command("tag check")
 def check(grammar: GrammarFile, as_json: Json = False) -> None:
     """Report consistency, total mass and useless trees."""
     found = tag.check(grammar)
@@ -61,7 +50,7 @@ def check(grammar: GrammarFile, as_json: Json = False) -> None:
         print(f"useless tree {tree}: {reason}")
 
 
-@commands.command()
+@command("tag prefix")
 def prefix(
     grammar: GrammarFile,
     lines: Lines = "-",
@@ -75,7 +64,7 @@ def prefix(
         print(_number(value, log), flush=True)
 
 
-@commands.command()
+@command("tag inside")
 def inside(
     grammar: GrammarFile,
     lines: Lines = "-",
@@ -89,11 +78,11 @@ def inside(
         print(_number(value, log), flush=True)
 
 
-@commands.command("next")
+@command("tag next")
 def next_word(
     grammar: GrammarFile,
     lines: Lines = "-",
-    top: Annotated[int | None, Option(min=1, metavar="N", help="Only the likeliest words.")] = None,
+    top: Annotated[int | None, Option("Only the likeliest words.", low=1)] = None,
     memory: Memory = _MEMORY,
     encoding: Encoding = "utf-8",
 ) -> None:
@@ -103,7 +92,7 @@ def next_word(
         print(json.dumps(shown, ensure_ascii=False), flush=True)
 
 
-@commands.command()
+@command("tag surprisal")
 def surprisal(
     grammar: GrammarFile, lines: Lines = "-", memory: Memory = _MEMORY, encoding: Encoding = "utf-8"
 ) -> None:
@@ -118,7 +107,7 @@ def surprisal(
         sys.stdout.flush()
 
 
-@commands.command()
+@command("tag perplexity")
 def perplexity(
     grammar: GrammarFile, lines: Lines = "-", memory: Memory = _MEMORY, encoding: Encoding = "utf-8"
 ) -> None:
@@ -130,12 +119,12 @@ def perplexity(
     print(perplexity_of([bits for surprisals in results for bits in surprisals]))
 
 
-@commands.command()
+@command("tag parse")
 def parse(
     grammar: GrammarFile,
     lines: Lines = "-",
-    trees: Annotated[bool, Option("--trees", help="Print derived trees instead.")] = False,
-    log: Annotated[bool, Option("--log", help="Add a tab and the log probability.")] = False,
+    trees: Annotated[bool, Option("Print derived trees instead.")] = False,
+    log: Annotated[bool, Option("Add a tab and the log probability.")] = False,
     memory: Memory = _MEMORY,
     encoding: Encoding = "utf-8",
 ) -> None:
@@ -151,14 +140,14 @@ def parse(
         print(*fields, sep="\t", flush=True)
 
 
-@commands.command()
+@command("tag sample")
 def sample(
     grammar: GrammarFile,
-    count: Annotated[int, Option("--count", "-n", min=0, metavar="N", help="How many.")] = 10,
-    derivations: Annotated[bool, Option("--derivations", help="Print derivations.")] = False,
+    count: Annotated[int, Option("How many.", low=0, flags=("--count", "-n"))] = 10,
+    derivations: Annotated[bool, Option("Print derivations.")] = False,
     seed: Seed = SEED,
     max_trees: Annotated[
-        int, Option(min=1, metavar="N", help="Draw again when a derivation has more trees.")
+        int, Option("Draw again when a derivation has more trees.", low=1)
     ] = MAX_SAMPLED_TREES,
 ) -> None:
     """Print random sentences."""
@@ -167,28 +156,14 @@ def sample(
         print(derivation if derivations else " ".join(derivation.words(model.grammar)))
 
 
-@commands.command()
+@command("tag train")
 def train(
+    *,
     grammar: GrammarFile,
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The grammar to write.")],
-    derivations: Annotated[
-        str | None, Option(metavar="FILE", help="Derivations, one to a line.")
-    ] = None,
-    sentences: Annotated[
-        str | None, Option(metavar="FILE", help="Plain sentences, one to a line.")
-    ] = None,
-    weight: Annotated[
-        float, Option(metavar="X", help="What a sentence counts for; a derivation counts for 1.")
-    ] = _TRAINING.weight,
-    smoothing: Annotated[
-        float, Option(metavar="X", help="Choices added to each site, spread as in GRAMMAR.")
-    ] = _TRAINING.smoothing,
-    iterations: Annotated[
-        int, Option(metavar="N", help="The most iterations of inside-outside.")
-    ] = _TRAINING.iterations,
-    tolerance: Annotated[
-        float, Option(metavar="X", help="Stop at this relative gain in log-likelihood.")
-    ] = _TRAINING.tolerance,
+    output: Annotated[Path, Option("The grammar to write.", "FILE", flags=("--output", "-o"))],
+    derivations: Annotated[str | None, Option("Derivations, one to a line.", "FILE")] = None,
+    sentences: Annotated[str | None, Option("Plain sentences, one to a line.", "FILE")] = None,
+    settings: TrainingSettings,
     threads: Threads = None,
     memory: Memory = _MEMORY,
     encoding: Encoding = "utf-8",
@@ -202,7 +177,7 @@ def train(
             grammar,
             derivations or (),
             sentences or (),
-            TrainingSettings(iterations, tolerance, weight, smoothing),
+            settings,
             output=output,
             memory=parse_size(memory),
             threads=threads,
@@ -214,19 +189,14 @@ def train(
     print(f"wrote {output}: log-likelihood {trained.objective[-1]!r} after {done} iterations")
 
 
-@commands.command()
+@command("tag convert")
 def convert(
     source: Annotated[
-        str,
-        Argument(
-            metavar="FILE", help="A PCFG in NLTK's notation, or fragments with probabilities."
-        ),
+        str, Argument("A PCFG in NLTK's notation, or fragments with probabilities.", "FILE")
     ],
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="[default: standard output]")
-    ] = None,
+    output: OutputFile = None,
     start: Annotated[
-        str | None, Option(metavar="LABEL", help="The start symbol.  [default: the first rule's]")
+        str | None, Option("The start symbol.", "LABEL", default="the first rule's")
     ] = None,
     encoding: Encoding = "utf-8",
     overwrite: Overwrite = False,

@@ -1,14 +1,20 @@
-"""Progress on standard error: bars on a terminal, plain lines in a log."""
+"""Results on standard output; progress on standard error, as bars or as lines in a log."""
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
 from stsg.runs.progress import Progress
 
 _SECONDS_BETWEEN_LINES = 5.0
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    """In UTF-8, as in every file that stsg writes, whatever the locale."""
+    sys.stdout.buffer.writelines(f"{line}\n".encode() for line in lines)
+    sys.stdout.buffer.flush()
 
 
 class _Log:

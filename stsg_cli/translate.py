@@ -7,29 +7,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from corpora.declarations import Argument, Option
+from corpora.options import CorpusOptions, Encoding
+from stsg.runs.options import Quiet, Threads
+from stsg_cli.commands import command
+from stsg_cli.terminal import print_lines, progress_display
 
-from corpora.options import CorpusOptions
-from stsg_cli.corpus_options import Encoding
-from stsg_cli.run_options import Quiet, Threads
-from stsg_cli.terminal import progress_display
 
-
+@command("translate")
 def translate(
-    folder: Annotated[Path, Argument(metavar="MODEL", help="The folder that `stsg tune` wrote.")],
+    folder: Annotated[Path, Argument("The folder that `stsg tune` wrote.", "MODEL")],
     source: Annotated[
-        str, Option("--input", metavar="FILE", help="Sentences or trees; - is standard input.")
+        str, Option("Sentences or trees; - is standard input.", "FILE", flags=("--input",))
     ] = "-",
     n_best: Annotated[
-        int | None,
-        Option(min=1, metavar="N", help="Write JSON: up to N translations, with their features."),
+        int | None, Option("Write JSON: up to N translations, with their features.", low=1)
     ] = None,
-    derivation: Annotated[
-        bool, Option("--derivation", help="Write JSON, with the rules of each translation.")
-    ] = False,
+    derivation: Annotated[bool, Option("Write JSON, with the rules of each translation.")] = False,
     pop_limit: Annotated[
-        int | None,
-        Option(min=1, metavar="N", help="Candidates for each node or span.  [default: as tuned]"),
+        int | None, Option("Candidates kept for each node or span.", low=1, default="as tuned")
     ] = None,
     encoding: Encoding = CorpusOptions.encoding,
     threads: Threads = None,
@@ -55,8 +51,4 @@ def translate(
             lines = (json.dumps(entries, ensure_ascii=False) for entries in lists)
         else:
             lines = model.translate(source, encoding=encoding, threads=threads, progress=progress)
-        sys.stdout.buffer.writelines(f"{line}\n".encode() for line in lines)
-
-
-def register(app: Typer) -> None:
-    app.command()(translate)
+        print_lines(lines)

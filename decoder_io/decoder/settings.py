@@ -1,15 +1,15 @@
 """How widely the decoder searches. Light enough for `--help` to import."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
-from corpora.errors import StsgError
+from corpora.declarations import Option, Options
 
 
 @dataclass(frozen=True)
-class SearchSettings:
-    pop_limit: int = 100  # candidates kept for each tree node or span
-    max_span: int = 20  # string-to-tree: the most words under one rule; glue joins the rest
-
-    def __post_init__(self) -> None:
-        if self.pop_limit < 1 or self.max_span < 1:
-            raise StsgError("--pop-limit and --max-span must be at least 1")
+class SearchSettings(Options):
+    pop_limit: Annotated[int, Option("Candidates kept for each node or span.", low=1)] = 100
+    max_span: Annotated[
+        int,
+        Option("String-to-tree: the most words under a rule; glue joins the rest.", "WORDS", low=1),
+    ] = 20

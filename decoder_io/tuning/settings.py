@@ -1,15 +1,14 @@
 """How long the tuner works. Light enough for `--help` to import."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
-from corpora.errors import StsgError
+from corpora.declarations import Option, Options
 
 
 @dataclass(frozen=True)
-class TuningSettings:
-    rounds: int = 20  # at most; each decodes the tuning set once
-    n_best: int = 100
-
-    def __post_init__(self) -> None:
-        if self.rounds < 0 or self.n_best < 1:
-            raise StsgError("--rounds must be at least 0, and --n-best at least 1")
+class TuningSettings(Options):
+    rounds: Annotated[
+        int, Option("The most rounds of decoding; 0 keeps the starting weights.", low=0)
+    ] = 20
+    n_best: Annotated[int, Option("Translations of each sentence in a round.", low=1)] = 100

@@ -3,49 +3,66 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
+from corpora.declarations import COMMAS, Option, Options
 from corpora.errors import StsgError
-from corpora.options import CorpusOptions, require_choice
+from corpora.options import CorpusOptions
 from decoder_io.decoder.settings import SearchSettings
-from decoder_io.ngram.settings import DEFAULT_ORDER
+from decoder_io.ngram.settings import DEFAULT_ORDER, ArpaFile, Order
 from decoder_io.tuning.settings import TuningSettings
-from extract.settings import Settings, TableOptions, TreeSide
+from extract.settings import Settings, TreeSideOption
 
 DecoderName = Literal["builtin", "moses", "travatar", "cdec"]
 
 
 @dataclass(frozen=True)
-class CompareSettings:
+class CompareSettings(Options):
     """See docs/compare.md for how `systems` are written."""
 
-    systems: Sequence[str] = ("ghkm-minimal", "ghkm", "paper", "default")
-    baseline: str | None = None  # by default ghkm, or without it the first system
-    seeds: Sequence[int] = (Settings.seed,)
-    tree_side: TreeSide = TableOptions.tree_side
-    decoder: DecoderName = "builtin"
-    decoder_path: str | Path | None = None
-    lm: str | Path | None = None  # an ARPA file; by default, a model of the training text
-    lm_order: int = DEFAULT_ORDER
-    tokenize: str = "none"
-    dev_size: int | None = None  # use only the first sentences
-    test_size: int | None = None
-    test: bool = True  # False leaves the test set unread, and scores the tuning set
+    systems: Annotated[
+        Sequence[str],
+        Option(
+            "A system may have settings, as in default:sweeps=10:compose=3, or be another "
+            "tool's table, as in travatar:FILE. NAME= before it names it.",
+            "A,B,..",
+            split=COMMAS,
+        ),
+    ] = ("ghkm-minimal", "ghkm", "paper", "default")
+    baseline: Annotated[
+        str | None, Option("What p compares with.", "NAME", default="ghkm, or else the first")
+    ] = None
+    seeds: Annotated[
+        Sequence[int],
+        Option("Sample once with each seed.", "1,2,..", flags=("--seeds", "--seed"), split=COMMAS),
+    ] = (Settings.seed,)
+    tree_side: TreeSideOption = "target"
+    decoder: Annotated[DecoderName, Option("The decoder.")] = "builtin"
+    decoder_path: Annotated[
+        str | Path | None, Option("Its program or built checkout.", "PATH", default="on the PATH")
+    ] = None
+    lm: ArpaFile = None
+    lm_order: Order = DEFAULT_ORDER
+    tokenize: Annotated[str, Option("sacreBLEU's tokeniser, such as 13a, zh or char.", "NAME")] = (
+        "none"
+    )
+    dev_size: Annotated[int | None, Option("Tune on the first N sentences only.", low=1)] = None
+    test_size: Annotated[int | None, Option("Score the first N sentences only.", low=1)] = None
+    test: Annotated[
+        bool, Option("--no-test leaves the test set unread, and scores the dev set.")
+    ] = True
     corpus: CorpusOptions = CorpusOptions()
     search: SearchSettings = SearchSettings()
     tuning: TuningSettings = TuningSettings()
 
     def __post_init__(self) -> None:
-        require_choice("--tree-side", self.tree_side, TreeSide)
-        require_choice("--decoder", self.decoder, DecoderName)
-        if not self.systems or isinstance(self.systems, str):
+        super().__post_init__()
+        if not self.systems:
             raise StsgError("--systems needs a list of one or more systems")
         if not self.seeds or len(set(self.seeds)) < len(self.seeds):
             raise StsgError("--seeds needs one or more different seeds, such as 1,2,3")
         if self.decoder == "builtin" and self.decoder_path:
-            raise StsgError("--decoder-path needs --decoder moses, travatar or cdec")
-        if any(size is not None and size < 1 for size in (self.dev_size, self.test_size)):
-            raise StsgError("--dev-size and --test-size must be at least 1")
+            raise StsgError("--decoder-path needs a --decoder other than builtin")
 
     @property
     def table_format(self) -> str:

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from functools import partial
+from typing import Annotated, Any, Literal, Self
 
-from corpora.errors import StsgError
-from corpora.options import require_choice
+from corpora.declarations import COMMAS_OR_BLANKS, Option, Options, check_option
+from corpora.options import Encoding
+from stsg.runs.options import Seed
 
 Init = Literal["batch", "incremental"]
 Decode = Literal["boundary", "marginal", "sample"]
@@ -23,71 +25,89 @@ CHECKPOINT_EVERY = 100
 # Of a weight or other positive number, so that products of a few stay finite.
 LEAST, GREATEST = 1e-50, 1e50
 
+Positive = partial(Option, low=LEAST, high=GREATEST)
+
+Segment = Annotated[
+    tuple[str, ...],
+    Option("Segment at the edges of these nonterminals.", "LABEL,..", split=COMMAS_OR_BLANKS),
+]
+Characters = Annotated[bool, Option("Make each character a token, and drop the blanks.")]
+CompactTrees = Annotated[bool, Option("Write only the adapted nodes, without counts.")]
+LearnRules = Annotated[
+    bool, Option("Take the rules' weights as a Dirichlet prior, not as probabilities.")
+]
+Discount = Annotated[
+    float, Option("The first discount, unless the grammar says; 0 stays 0.", "A", low=0, below=1)
+]
+Concentration = Annotated[float, Positive("The first concentration, unless the grammar says.", "B")]
+
 
 @dataclass(frozen=True)
-class InputOptions:
+class InputOptions(Options):
     """Everything that decides what a grammar and its corpus mean."""
 
-    characters: bool = False  # tokens are characters, not whatever lies between blanks
-    encoding: str = "utf-8"  # of the corpus and of a grammar file
-    segment: tuple[str, ...] = ()  # the labels whose edges are boundaries; else the grammar's own
-    rule_prior: float = 1.0  # the weight of a rule that states none
-    vowels: tuple[str, ...] = ()  # for the ready grammars with syllables
-    topics: int = 10  # for the ready topic model
+    characters: Characters = False
+    encoding: Encoding = "utf-8"  # of the corpus and of a grammar file
+    segment: Segment = ()  # without any, the grammar's own
+    rule_prior: Annotated[float, Positive("The weight of a rule that states none.")] = 1.0
+    vowels: Annotated[
+        tuple[str, ...],
+        Option(
+            "The vowels, for the ready grammars with syllables.", "'A B ..'", split=COMMAS_OR_BLANKS
+        ),
+    ] = ()
+    topics: Annotated[int, Option("Topics, for the ready topic model.", low=1)] = 10
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(**{**stored, **{name: tuple(stored[name]) for name in ("segment", "vowels")}})
-
-    def __post_init__(self) -> None:
-        require_positive(rule_prior=self.rule_prior, topics=self.topics)
-        for name in ("segment", "vowels"):
-            if isinstance(getattr(self, name), str):
-                raise StsgError(f"{name} must be a tuple of strings, not one string")
+        return cls.from_stored(stored)
 
 
 @dataclass(frozen=True)
-class SamplerSettings:
+class SamplerSettings(Options):
     """Everything else that decides a run's result."""
 
-    sweeps: int = 1000
-    chains: int = 4
-    init: Init = "incremental"
-    start_sweeps: int = 0  # of the lines so far, whenever an incremental start has doubled them
-    decode: Decode = "boundary"
-    seed: int = 1
-    resample_labels: bool = True
-    learn_rules: bool = True  # otherwise the weights, normalised, are the rules' probabilities
-    learn_hyperparameters: bool = True
-    discount: float = 1e-4  # where an adaptor starts, unless the grammar says
-    concentration: float = 1e4
-    discount_prior: tuple[float, float] = (1.0, 1.0)  # a Beta's parameters
-    concentration_prior: tuple[float, float] = (0.1, 10.0)  # a Gamma's shape and scale
-    temperature: float = 1.0  # of the first sweep
-    final_temperature: float = 1.0
-    anneal_sweeps: int = 100  # over which the first falls geometrically to the second
-    save_every: int = 0  # sweeps between saved samples, after the burn-in; 0 saves none
-    compact_trees: bool = False
-
-    def __post_init__(self) -> None:
-        require_choice("--init", self.init, Init)
-        require_choice("--decode", self.decode, Decode)
-        require_positive(
-            sweeps=self.sweeps,
-            chains=self.chains,
-            concentration=self.concentration,
-            temperature=self.temperature,
-            final_temperature=self.final_temperature,
-            anneal_sweeps=self.anneal_sweeps,
-        )
-        for first, second in zip(self.discount_prior, self.concentration_prior, strict=True):
-            require_positive(discount_prior=first, concentration_prior=second)
-        if not 0 <= self.discount < 1:
-            raise StsgError(f"--discount must be at least 0 and below 1, not {self.discount}")
-        if not 0 <= self.seed < 2**63:
-            raise StsgError(f"--seed must be from 0 to 2**63 - 1, not {self.seed}")
-        if min(self.start_sweeps, self.save_every) < 0:
-            raise StsgError("--start-sweeps and --save-every must be at least 0")
+    sweeps: Annotated[int, Option("Sweeps of each chain.", low=1)] = 1000
+    chains: Annotated[int, Option("Independent chains.", low=1)] = 4
+    init: Annotated[Init, Option("Count first analyses all together, or each as it is drawn.")] = (
+        "incremental"
+    )
+    start_sweeps: Annotated[
+        int, Option("Sweeps whenever an incremental start has doubled its lines.", low=0)
+    ] = 0
+    decode: Annotated[
+        Decode,
+        Option("Vote on each boundary, or on each line's segmentation, or take one last sample."),
+    ] = "boundary"
+    seed: Seed = 1
+    resample_labels: Annotated[bool, Option("Resample each table's subtree after each sweep.")] = (
+        True
+    )
+    learn_rules: LearnRules = True
+    learn_hyperparameters: Annotated[bool, Option("Sample the discounts and concentrations.")] = (
+        True
+    )
+    discount: Discount = 1e-4
+    concentration: Concentration = 1e4
+    discount_prior: Annotated[tuple[float, float], Positive("A Beta prior.", "ALPHA BETA")] = (
+        1.0,
+        1.0,
+    )
+    concentration_prior: Annotated[
+        tuple[float, float], Positive("A Gamma prior.", "SHAPE SCALE")
+    ] = (0.1, 10.0)
+    temperature: Annotated[float, Positive("Anneal from this temperature.", "T")] = 1.0
+    final_temperature: Annotated[float, Positive("Anneal to this temperature.", "T")] = 1.0
+    anneal_sweeps: Annotated[int, Option("Anneal geometrically over this many sweeps.", low=1)] = (
+        100
+    )
+    save_every: Annotated[
+        int,
+        Option(
+            "After the burn-in, keep trees this often, as py-cfg; 0 keeps none.", "SWEEPS", low=0
+        ),
+    ] = 0
+    compact_trees: CompactTrees = False
 
     def temperature_at(self, sweep: int) -> float:
         """Sweeps count from 1."""
@@ -105,6 +125,4 @@ class SamplerSettings:
 
 def require_positive(**values: float) -> None:
     for name, value in values.items():
-        if not LEAST <= value <= GREATEST:
-            option = "--" + name.replace("_", "-")
-            raise StsgError(f"{option} must be above 0 ({LEAST:g} to {GREATEST:g}), not {value}")
+        check_option(name, value, Annotated[float, Positive()])

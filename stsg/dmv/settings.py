@@ -1,12 +1,12 @@
 """The settings of dependency induction. This module is light, so the command line can load it."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
-from corpora.errors import StsgError
-from corpora.options import require_choice
-from stsg.adaptor.settings import require_positive
-from stsg.adaptor.variational.settings import Decode
+from corpora.declarations import COMMAS_OR_BLANKS, Option, Options
+from corpora.options import Encoding
+from stsg.adaptor.settings import Positive
+from stsg.adaptor.variational.settings import Decoding, Iterations, Strings, Tolerance
 
 Kind = Literal["em", "dirichlet", "adaptor"]
 Tags = Literal["xpos", "upos"]
@@ -16,33 +16,28 @@ MAX_TAGS = 300  # the grammar has two rules for each pair
 
 
 @dataclass(frozen=True)
-class DmvSettings:
+class DmvSettings(Options):
     """Everything that decides a run's result."""
 
-    model: Kind = "adaptor"
-    decode: Decode = "mbr"
-    tags: Tags = "xpos"
-    nouns: tuple[str, ...] = ()  # patterns of the adapted tags; else NN*, or NOUN and PROPN
-    keep_punctuation: bool = False
-    max_length: int = 10  # words of a sentence that is trained on or scored
-    iterations: int = 100  # at most, of each fit
-    tolerance: float = 1e-5  # stop once the bound gains less than this share of itself
-    prior: float = 1.0  # the Dirichlet's pseudo-count for each rule
-    learn_prior: bool = False
-    strings: int = 3000  # for each adapted tag, besides those that sentences need
-    encoding: str = "utf-8"
-
-    def __post_init__(self) -> None:
-        require_choice("--model", self.model, Kind)
-        require_choice("--decode", self.decode, Decode)
-        require_choice("--tags", self.tags, Tags)
-        require_positive(iterations=self.iterations, prior=self.prior, strings=self.strings)
-        if not 1 <= self.max_length <= MAX_WORDS:
-            raise StsgError(f"--max-length must be from 1 to {MAX_WORDS}, not {self.max_length}")
-        if not self.tolerance >= 0:
-            raise StsgError(f"--tolerance must be at least 0, not {self.tolerance}")
-        if isinstance(self.nouns, str):
-            raise StsgError("nouns must be a tuple of strings, not one string")
+    model: Annotated[
+        Kind, Option("Plain EM, a Dirichlet prior, or that with adapted noun constituents.")
+    ] = "adaptor"
+    decode: Decoding = "mbr"
+    tags: Annotated[Tags, Option("The column of tags.")] = "xpos"
+    nouns: Annotated[
+        tuple[str, ...],
+        Option("The adapted tags.", "TAG,..", split=COMMAS_OR_BLANKS, default="NN*, or NOUN,PROPN"),
+    ] = ()
+    keep_punctuation: Annotated[bool, Option("Treat punctuation as words.")] = False
+    max_length: Annotated[
+        int, Option("Train and score on sentences up to this long.", "WORDS", low=1, high=MAX_WORDS)
+    ] = 10
+    iterations: Iterations = 100
+    tolerance: Tolerance = 1e-5
+    prior: Annotated[float, Positive("The Dirichlet's pseudo-count for each rule.")] = 1.0
+    learn_prior: Annotated[bool, Option("Fit that pseudo-count.")] = False
+    strings: Strings = 3000
+    encoding: Encoding = "utf-8"
 
     @property
     def noun_patterns(self) -> tuple[str, ...]:

@@ -1,6 +1,9 @@
 """Defaults, apart from the code that needs NumPy so that the command line can show them."""
 
 from dataclasses import dataclass
+from typing import Annotated
+
+from corpora.declarations import Option, Options
 
 # The most that one chart may take.
 MEMORY_BYTES = 1 << 30
@@ -10,14 +13,16 @@ SEED = 1
 
 
 @dataclass(frozen=True)
-class TrainingSettings:
-    """`weight` is what a plain sentence counts for, where a derivation counts for 1.
+class TrainingSettings(Options):
+    """How probabilities are estimated."""
 
-    `smoothing` adds that many choices to each site, spread as in the starting grammar. Training
-    stops once an iteration raises the objective by less than `tolerance` of its size.
-    """
-
-    iterations: int = 100
-    tolerance: float = 1e-7
-    weight: float = 1.0
-    smoothing: float = 0.0
+    iterations: Annotated[int, Option("The most iterations of inside-outside.", low=0)] = 100
+    tolerance: Annotated[float, Option("Stop at this relative gain in log-likelihood.", low=0)] = (
+        1e-7
+    )
+    weight: Annotated[
+        float, Option("What a sentence counts for; a derivation counts for 1.", low=0)
+    ] = 1.0
+    smoothing: Annotated[
+        float, Option("Choices added to each site, spread as in the starting grammar.", low=0)
+    ] = 0.0

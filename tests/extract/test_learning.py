@@ -168,4 +168,4 @@ def test_only_the_default_method_learns_unasked(options, settings, learns):
 
 def test_string_to_tree_is_refused():
     with pytest.raises(StsgError, match="--learn needs --tree-side source"):
-        TableOptions(learn=True)
+        TableOptions(tree_side="target", learn=True)

@@ -7,6 +7,6 @@ def test_version(stsg):
 
 
 def test_help_loads_no_heavy_library():
-    script = "import sys, stsg_cli.main as m; m.build_app(); print(*sys.modules)"
+    script = "import sys, stsg_cli.main as m; m.run(['tune', '-h']); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"numpy", "nltk", "scipy", "pyarrow", "matplotlib", "rich"} & set(loaded)

@@ -3,11 +3,10 @@ import math
 from decimal import Decimal
 
 import pytest
-from typer.testing import CliRunner
 
 from corpora.errors import StsgError
 from stsg.tag import read_grammar
-from stsg_cli.main import build_app
+from stsg_cli import commands
 from tests.oracles.tag import SARKAR
 
 
@@ -18,18 +17,16 @@ def grammar(tmp_path):
 
 
 @pytest.fixture
-def tag(tmp_path):
+def tag(tmp_path, capsys):
     """Runs a command in this process, which is quicker. `lines` become its input file."""
 
     def run(*arguments, lines=None):
         if lines is not None:
             (tmp_path / "input").write_text(lines)
             arguments = (*arguments, tmp_path / "input")
-        done = CliRunner().invoke(
-            build_app(), ["tag", *map(str, arguments)], catch_exceptions=False
-        )
-        assert done.exit_code == 0, done.output
-        return done.stdout.splitlines()
+        capsys.readouterr()
+        assert commands.run(["tag", *map(str, arguments)]) == 0
+        return capsys.readouterr().out.splitlines()
 
     return run
 

@@ -30,4 +30,4 @@ def test_dmv_trains_scores_and_parses(stsg, tmp_path):
     assert "<b>" not in page
     parsed = stsg("dmv", "parse", tmp_path / "run", stdin=text).stdout
     assert parsed * 5 == (tmp_path / "run/parsed.conllu").read_text()
-    assert "needs --train" in stsg("dmv", "--model", "em", succeeds=False).stderr
+    assert "--train" in stsg("dmv", "--model", "em", succeeds=False).stderr

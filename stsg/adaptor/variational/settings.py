@@ -1,11 +1,11 @@
 """The settings of variational inference. This module is light, so the command line can load it."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
-from corpora.errors import StsgError
-from corpora.options import require_choice
-from stsg.adaptor.settings import require_positive
+from corpora.declarations import Option, Options
+from stsg.adaptor.settings import CompactTrees, Concentration, Discount, LearnRules, Positive
+from stsg.runs.options import Seed
 
 Decode = Literal["mbr", "viterbi"]
 Process = Literal["pitman-yor", "dirichlet"]
@@ -13,37 +13,40 @@ Growth = Literal["fixed", "growing"]
 
 CHECKPOINT_EVERY = 20
 
+Iterations = Annotated[int, Option("The most iterations of a fit.", low=1)]
+Tolerance = Annotated[
+    float, Option("Stop once the bound gains less than this share of itself.", low=0)
+]
+Decoding = Annotated[Decode, Option("Minimum Bayes risk, or the most probable derivation.")]
+Strings = Annotated[
+    int,
+    Option("The most strings of an adaptor, besides single tokens and any a line needs.", low=1),
+]
+
 
 @dataclass(frozen=True)
-class VariationalSettings:
+class VariationalSettings(Options):
     """Everything that decides a run's result, but for what the grammar and corpus mean."""
 
-    iterations: int = 100  # at most
-    tolerance: float = 1e-6  # stop once the bound gains less than this share of itself
-    decode: Decode = "mbr"
-    strings: int = 15_000  # for each adaptor, besides single tokens and those that lines need
-    choice_rounds: int = 10  # of choosing the strings again from a fit; 0 keeps the first ranking
-    least_evidence: float = 0.005  # for a string to stay; a higher value gives shorter strings
-    sticks: Growth = "fixed"
-    process: Process = "pitman-yor"
-    learn_rules: bool = True  # otherwise the weights, normalised, are the rules' probabilities
-    learn_hyperparameters: bool = True
-    discount: float = 1e-4  # where an adaptor starts, unless the grammar says
-    concentration: float = 100.0
-    seed: int = 1  # of the noise that tells interchangeable symbols apart
-    compact_trees: bool = False
-
-    def __post_init__(self) -> None:
-        require_choice("--decode", self.decode, Decode)
-        require_choice("--sticks", self.sticks, Growth)
-        require_choice("--process", self.process, Process)
-        require_positive(
-            iterations=self.iterations,
-            strings=self.strings,
-            least_evidence=self.least_evidence,
-            concentration=self.concentration,
-        )
-        if not 0 <= self.discount < 1:
-            raise StsgError(f"--discount must be at least 0 and below 1, not {self.discount}")
-        if not (self.tolerance >= 0 and self.choice_rounds >= 0 and self.seed >= 0):
-            raise StsgError("--tolerance, --choice-rounds and --seed must be at least 0")
+    iterations: Iterations = 100
+    tolerance: Tolerance = 1e-6
+    decode: Decoding = "mbr"
+    strings: Strings = 15_000
+    choice_rounds: Annotated[
+        int, Option("Choose the strings again this often; 0 ranks them once.", low=0)
+    ] = 10
+    least_evidence: Annotated[
+        float, Positive("What a string needs to stay; more gives shorter ones.")
+    ] = 0.005
+    sticks: Annotated[Growth, Option("Use all sticks from the start, or let them in by rank.")] = (
+        "fixed"
+    )
+    process: Annotated[Process, Option("A Dirichlet process has no discount.")] = "pitman-yor"
+    learn_rules: LearnRules = True
+    learn_hyperparameters: Annotated[
+        bool, Option("Fit the discounts, the concentrations and the prior's scale.")
+    ] = True
+    discount: Discount = 1e-4
+    concentration: Concentration = 100.0
+    seed: Seed = 1  # of the noise that tells interchangeable symbols apart
+    compact_trees: CompactTrees = False

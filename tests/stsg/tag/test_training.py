@@ -177,5 +177,5 @@ def test_faulty_data():
         train(grammar, sentences=["a1", "a2 " * 100_000])
     with pytest.raises(StsgError, match="nothing to train on"):
         train(grammar)
-    with pytest.raises(StsgError, match="--weight must be 0 or more"):
+    with pytest.raises(StsgError, match="--weight must be at least 0"):
         train(grammar, ["(t1)"], settings=TrainingSettings(weight=-1))
