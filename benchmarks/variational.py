@@ -20,10 +20,10 @@ from benchmarks.adaptor_speed import run_py_cfg
 from benchmarks.measure import STSG, measure
 from stsg.adaptor import InputOptions, VariationalSettings, fit_variational, score
 from stsg.adaptor.variational.model import VariationalModel
-from stsg.adaptor.variational.workers import thread_pool
 from stsg.dmv import DmvSettings, induce
 from stsg.dmv.scoring import interval, tallies, with_baselines
 from stsg.dmv.treebank import Treebank, read_treebank
+from stsg.runs.threads import ThreadPool
 
 GRAMMARS = ("unigram", "colloc", "colloc3-syll")
 PY_CFG_SWEEPS = 50
@@ -97,7 +97,7 @@ def dependencies(arguments: argparse.Namespace) -> None:
         for decode in ("viterbi", "mbr"):
             hits = {}
             for kind, model in models.items():
-                with thread_pool(None) as pool:
+                with ThreadPool() as pool:
                     parses = model.parse_treebank(Treebank(short, path.name), decode, pool)
                 found = [parse.word_heads for parse in parses]
                 words, hits[kind], _ = tallies(gold, found).T

@@ -1,4 +1,9 @@
+from .compiled import CompiledGrammar as CompiledGrammar
+from .compiled import compile_grammar as compile_grammar
+from .grammar import Adaptor as Adaptor
 from .grammar import Grammar as Grammar
+from .grammar import Rule as Rule
+from .grammar import Token as Token
 from .model import Analysis as Analysis
 from .model import Model as Model
 from .model import load_model as load_model

@@ -13,8 +13,7 @@ from stsg.adaptor.snapshot import Snapshot
 from stsg.adaptor.task import Task
 from stsg.adaptor.topics import joined
 from stsg.adaptor.trees import Brackets, derivation_tree
-from stsg.pitman_yor._inference import resample_hyperparameters
-from stsg.pitman_yor.priors import Beta, Gamma
+from stsg.pitman_yor import Beta, Gamma, resample_hyperparameters
 
 _FIRST_LINES = 16
 _START_STREAMS = 1 << 39

@@ -72,7 +72,17 @@ class CompiledGrammar:
 def compile_grammar(
     grammar: Grammar, vocabulary: Sequence[str], *, opens_tables: bool = True
 ) -> CompiledGrammar:
-    """Without `opens_tables`, an adapted symbol derives only the yields that a chart is given."""
+    """Lay a grammar out for the chart.
+
+    Args:
+        grammar: One without wildcards, such as `Grammar.grounded` gives.
+        vocabulary: The first terminals, in the order that the corpus numbers them.
+        opens_tables: If not, an adapted symbol derives only the yields that a chart is given.
+
+    >>> from stsg.adaptor import Rule
+    >>> compile_grammar(Grammar("S", (Rule("S", (Token("b"), Token("a"))),)), ["a"]).terminals
+    ['a', 'b']
+    """
     terminals = list(dict.fromkeys([*vocabulary, *grammar.tokens]))
     by_depth = [symbol for group in components(grammar.symbols_below()) for symbol in group]
     adaptors = [symbol for symbol in by_depth if symbol in grammar.adaptors]

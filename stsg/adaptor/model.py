@@ -3,11 +3,12 @@
 import importlib
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,23 +17,31 @@ from corpora.bitext import Sentences
 from corpora.errors import StsgError
 from corpora.inputs import excerpt
 from stsg.adaptor.checks import suggestion
-from stsg.adaptor.compiled import CompiledGrammar
+from stsg.adaptor.compiled import CompiledGrammar, compile_grammar
 from stsg.adaptor.corpus import Corpus, CorpusSource, read_corpus
+from stsg.adaptor.grammar import Grammar
+from stsg.adaptor.py_cfg import format_py_cfg
 from stsg.adaptor.segments import rules_of_labels, segments
 from stsg.adaptor.settings import InputOptions
 from stsg.adaptor.task import check_lengths, segment_labels
 from stsg.adaptor.topics import fold_in
 from stsg.adaptor.trees import Brackets, flat_tree, format_tree, to_nltk
-from stsg.runs.folder import read_manifest
+from stsg.runs.archives import load_archive, save_archive
+from stsg.runs.files import Format, blaming
+from stsg.runs.job import read_manifest, read_report
+from stsg.runs.threads import ThreadPool
 
 if TYPE_CHECKING:
     from nltk import Tree
 
-# The module whose `load(folder)` gives the model, for each format of run.
-_LOADERS = {
+MODEL_FILE = "model.npz"
+# For each format of run, the module with its `RUN`, its `MODEL` and `restore`.
+_MODULES = {
     "stsg-adaptor-sample": "stsg.adaptor.sampled_model",
     "stsg-adaptor-variational": "stsg.adaptor.variational.model",
 }
+_STORED_OPTIONS = ("characters", "encoding", "segment", "rule_prior", "vowels", "topics")
+_MOSTLY_UNSEEN = 0.5  # of the tokens
 
 
 class LexiconEntry(NamedTuple):
@@ -61,7 +70,9 @@ class Analysis:
 
 
 class Model(ABC):
-    """`options` are those that the training corpus was read with."""
+    """A learned adaptor grammar. `options` are those that its corpus was read with."""
+
+    format: ClassVar[Format]
 
     def __init__(self, compiled: CompiledGrammar, options: InputOptions) -> None:
         self.compiled = compiled
@@ -75,10 +86,17 @@ class Model(ABC):
         trees: bool = True,
         characters: bool = False,
         encoding: str = "utf-8",
+        threads: int | None = None,
     ) -> list[Analysis]:
-        """Analyse each line on its own. `segment` replaces the labels that the run had.
+        """Analyse each line on its own.
 
-        The text is split into characters if the training corpus was, or with `characters`.
+        Args:
+            text: A file ("-" is standard input), or lines as strings or lists of tokens.
+            segment: The labels to segment by, if not the run's.
+            trees: Whether to find each line's best tree too.
+            characters: Split the text into characters, even if the run's corpus was not.
+            encoding: The file's.
+            threads: All cores by default. The result does not depend on it.
         """
         characters = characters or self.options.characters
         corpus = read_corpus(text, characters=characters, encoding=encoding)
@@ -86,15 +104,9 @@ class Model(ABC):
         number = {token: place for place, token in enumerate(self.compiled.terminals)}
         known = np.array([number.get(word, len(number)) for word in corpus.lines.words], np.int32)
         strings = Sentences(self.compiled.terminals, corpus.lines.start, known[corpus.lines.word])
-        joined = [word for word in corpus.lines.words if word not in number and len(word) > 1]
-        if joined and not characters and all(len(token) == 1 for token in number):
-            logging.getLogger(__name__).warning(
-                "%s has the token %s, but the run knows only single characters; "
-                "to split text into characters, add --characters",
-                corpus.source,
-                excerpt(joined[0]),
-            )
-        return list(self._analyses(corpus, strings, labels, trees))
+        self._warn_if_unsuited(corpus, strings, characters)
+        with ThreadPool(threads) as pool:
+            return list(self._analyses(corpus, strings, labels, trees, pool))
 
     def lexicon(self, labels: Sequence[str] = ()) -> list[LexiconEntry]:
         """The yields of these adapted symbols, or of all: by label, the most frequent first."""
@@ -119,26 +131,75 @@ class Model(ABC):
         for label, tokens, frequency, tables in self.lexicon(labels):
             yield f"{label}\t{self.spelled(tokens)}\t{round(frequency, 3):.12g}\t{tables}"
 
+    def hyperparameters(self) -> dict[str, tuple[float, float]]:
+        """Each adaptor's discount and concentration."""
+        pairs = zip(*(vector.tolist() for vector in self._hyperparameters()), strict=True)
+        return dict(zip(self.compiled.adaptors, pairs, strict=True))
+
+    def grammar_lines(self) -> Iterator[str]:
+        """In py-cfg's syntax, with the learned weights and hyperparameters."""
+        weights = self.rule_weights().tolist()
+        return format_py_cfg(self.compiled.grammar, weights, self.hyperparameters())
+
+    def save(self, path: Path) -> None:
+        facts, arrays = self._stored()
+        shared = {
+            "grammar": self.compiled.grammar.to_json(),
+            "terminals": self.compiled.terminals,
+            "options": {name: getattr(self.options, name) for name in _STORED_OPTIONS},
+            "is_topic_model": isinstance(self, FoldsIn),
+        }
+        save_archive(path, self.format, shared | facts, arrays)
+
+    def _warn_if_unsuited(self, corpus: Corpus, strings: Sentences, characters: bool) -> None:
+        warn, known = logging.getLogger(__name__).warning, set(self.compiled.terminals)
+        joined = [word for word in corpus.lines.words if word not in known and len(word) > 1]
+        unseen = np.count_nonzero(strings.word == len(known))
+        if joined and not characters and all(len(token) == 1 for token in known):
+            warn(
+                f"{corpus.source} has the token {excerpt(joined[0])}, but the run knows only "
+                "single characters; to split text into characters, add --characters"
+            )
+        elif unseen > _MOSTLY_UNSEEN * len(strings.word):
+            warn(
+                f"{corpus.source}: the run never saw {unseen:,} of its {len(strings.word):,} "
+                "tokens; is it in the language, script and case of the run's corpus?"
+            )
+
     def _analyses(
-        self, corpus: Corpus, strings: Sentences, labels: Sequence[str], trees: bool
+        self, corpus: Corpus, strings: Sentences, labels: Sequence[str], trees: bool, pool: Executor
     ) -> Iterator[Analysis]:
         grammar = self.compiled.grammar
         check_lengths(self.compiled, strings, corpus.source)
-        log_probs, cuts = self._segment(strings, rules_of_labels(grammar, labels))
-        best = self._best_trees(corpus, strings)
+        log_probs, cuts = self._segment(strings, rules_of_labels(grammar, labels), pool)
+        best = iter(self._best_trees(corpus, strings, pool) if trees else [])
         for line, parts in enumerate(segments(corpus, cuts)):
-            found = next(best) if trees else []
+            found = next(best, [])
             tree = flat_tree(grammar, corpus.tokens(line)) if found is None else found
             yield Analysis(parts, float(log_probs[line]), tree)
 
     @abstractmethod
+    def rule_weights(self) -> NDArray[np.float64]:
+        """In proportion to the rules' probabilities in new text."""
+
+    @abstractmethod
+    def _hyperparameters(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The discounts and the concentrations."""
+
+    @abstractmethod
+    def _stored(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        """The facts and arrays that its module's `restore` needs."""
+
+    @abstractmethod
     def _segment(
-        self, strings: Sentences, wanted: NDArray[np.uint8]
+        self, strings: Sentences, wanted: NDArray[np.uint8], pool: Executor
     ) -> tuple[NDArray[np.float64], NDArray[Any]]:
         """Each string's log-probability, and the cuts at the edges of the wanted rules' nodes."""
 
     @abstractmethod
-    def _best_trees(self, corpus: Corpus, strings: Sentences) -> Iterator[Brackets | None]:
+    def _best_trees(
+        self, corpus: Corpus, strings: Sentences, pool: Executor
+    ) -> Iterable[Brackets | None]:
         """For each line; None if it has no tree."""
 
     @abstractmethod
@@ -150,7 +211,7 @@ class FoldsIn(Model):
     """A topic model. A new line is a new document, so the stored documents play no part."""
 
     def _analyses(
-        self, corpus: Corpus, strings: Sentences, labels: Sequence[str], trees: bool
+        self, corpus: Corpus, strings: Sentences, labels: Sequence[str], trees: bool, pool: Executor
     ) -> Iterator[Analysis]:
         probabilities = self._word_probabilities()
         for line, (start, end) in enumerate(pairwise(strings.start.tolist())):
@@ -165,9 +226,25 @@ class FoldsIn(Model):
 
 
 def load_model(run: str | Path) -> Model:
-    """The model of a finished run, sampled or variational."""
-    kind = read_manifest(run).get("format")
-    if kind not in _LOADERS:
+    """Open the model of a finished run, sampled or variational.
+
+    Args:
+        run: The run's folder.
+
+    >>> from stsg.adaptor import SamplerSettings, sample
+    >>> _ = sample("unigram", ["a b", "c", "c a b"] * 20, "run", settings=SamplerSettings(20))
+    >>> load_model("run").parse(["a b c"])[0].segments
+    ['ab', 'c']
+    """
+    kind = read_manifest(run)["format"]
+    if kind not in _MODULES:
         raise StsgError(f"{run} holds {kind!r}, which is not an adaptor grammar's run")
-    model: Model = importlib.import_module(_LOADERS[kind]).load(Path(run))
+    module, path = importlib.import_module(_MODULES[kind]), Path(run) / MODEL_FILE
+    read_report(run, module.RUN)
+    facts, arrays, _ = load_archive(path, module.MODEL)
+    with blaming(path):
+        compiled = compile_grammar(Grammar.from_json(facts["grammar"]), facts["terminals"])
+        options = {name: facts["options"][name] for name in _STORED_OPTIONS}
+        options |= {name: tuple(options[name]) for name in ("segment", "vowels")}
+        model: Model = module.restore(compiled, InputOptions(**options), facts, arrays)
     return model

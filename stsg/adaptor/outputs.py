@@ -1,12 +1,14 @@
-"""The files of a run that users read."""
+"""The files of a run, which are the same however its grammar was learned."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import groupby, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from stsg.adaptor.model import Model
-from stsg.runs.files import atomic_file
+from stsg.adaptor.model import MODEL_FILE, Model
+from stsg.adaptor.task import Task
+from stsg.adaptor.trees import Brackets, format_tree
+from stsg.runs.files import write_lines
 
 SEGMENTATION = "segmentation.txt"
 TREES = "trees.txt"
@@ -18,23 +20,52 @@ _SHOWN_LINES = 20
 _PLOTTED_LABELS = 10
 
 
-def write_lines(path: Path, lines: Iterable[str]) -> None:
-    with atomic_file(path) as file:
-        for line in lines:
-            file.write(line.encode(errors="backslashreplace") + b"\n")
+class Summary(NamedTuple):
+    """What the report page says of the learning."""
+
+    facts: Mapping[str, str]
+    traces: Mapping[str, Sequence[float]]  # named curves, from step 1 on
+    axes: tuple[str, str]  # what the steps and the values are
+
+
+def write_results(
+    folder: Path,
+    task: Task,
+    model: Model,
+    segmentation: list[str] | None,
+    trees: Callable[[], Iterable[Brackets]],
+    compact_trees: bool,
+    summary: Summary,
+) -> dict[str, Any]:
+    """Returns what report.json says of these files and of the corpus."""
+    texts: dict[str, tuple[str, Iterable[str]]] = {
+        "trees": (TREES, (format_tree(tree, compact_trees) for tree in trees())),
+        "lexicon": (LEXICON, model.lexicon_lines()),
+    }
+    if segmentation:
+        texts["segmentation"] = SEGMENTATION, segmentation
+    if not task.is_topic_model:
+        texts["grammar"] = "grammar.lt", model.grammar_lines()
+    model.save(folder / MODEL_FILE)
+    for name, text in texts.values():
+        write_lines(folder / name, text)
+    analyses = segmentation or (format_tree(tree, compact=True) for tree in trees())
+    write_report_page(folder / PAGE, task, model, summary, analyses)
+    return {
+        "model": MODEL_FILE,
+        **{key: name for key, (name, _) in texts.items()},
+        "page": PAGE,
+        "lines": len(task.corpus.lines),
+        "tokens": len(task.corpus.lines.word),
+    }
 
 
 def write_report_page(
-    path: Path,
-    model: Model,
-    facts: Mapping[str, Any],
-    traces: Mapping[str, Sequence[float]],
-    axes: tuple[str, str],
-    analyses: Iterable[str],
+    path: Path, task: Task, model: Model, summary: Summary, analyses: Iterable[str]
 ) -> None:
-    """`traces` are named curves from step 1 on, and `axes` what the steps and values are."""
     from stsg.runs.page import line_chart, write_page
 
+    lines = task.corpus.lines
     lexicon = {
         label: list(entries) for label, entries in groupby(model.lexicon(), lambda x: x.label)
     }
@@ -42,14 +73,19 @@ def write_report_page(
         label: (range(1, len(entries) + 1), [entry.frequency for entry in entries])
         for label, entries in islice(lexicon.items(), _PLOTTED_LABELS)
     }
+    traces = {name: (range(1, len(ys) + 1), ys) for name, ys in summary.traces.items()}
     write_page(
         path,
         __package__,
         "report.html",
         title="Adaptor grammar",
-        facts=facts,
-        trace_name=axes[1],
-        trace=line_chart({name: (range(1, len(ys) + 1), ys) for name, ys in traces.items()}, *axes),
+        facts={
+            "Grammar": task.grammar.source,
+            "Corpus": f"{task.corpus.source}: {len(lines):,} lines, {len(lines.word):,} tokens",
+            **summary.facts,
+        },
+        trace_name=summary.axes[1],
+        trace=line_chart(traces, *summary.axes),
         ranks=ranked and line_chart(ranked, "rank", "frequency", log_axes=True),
         lexicon={
             label: (len(entries), entries[:_SHOWN_ENTRIES]) for label, entries in lexicon.items()

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from corpora.errors import InputError
 from corpora.inputs import excerpt
+from corpora.text import UndecodableError
 from stsg.adaptor.corpus import Corpus, CorpusSource, read_corpus
 
 
@@ -29,7 +30,13 @@ def score(gold: CorpusSource, predicted: CorpusSource, *, encoding: str = "utf-8
 
     `encoding` is the gold file's; stsg's own segmentations are always UTF-8.
     """
-    right, found = read_corpus(gold, encoding=encoding), read_corpus(predicted)
+    right = read_corpus(gold, encoding=encoding)
+    try:
+        found = read_corpus(predicted)
+    except UndecodableError as error:
+        raise InputError(
+            error.source, error.line, "a segmentation must be saved as UTF-8"
+        ) from None
     tokens, boundaries = np.zeros(3, np.int64), np.zeros(3, np.int64)
     for line in range(_common_lines(right, found)):
         pair = right.tokens(line), found.tokens(line)

@@ -51,14 +51,7 @@ class Task:
         return InputError(self.corpus.source, line + 1, cause)
 
 
-def prepare_task(
-    grammar: GrammarSource,
-    corpus: CorpusSource,
-    options: InputOptions,
-    *,
-    opens_tables: bool = True,
-) -> Task:
-    """`opens_tables` is that of `compile_grammar`."""
+def prepare_task(grammar: GrammarSource, corpus: CorpusSource, options: InputOptions) -> Task:
     ready = grammar if grammar in READY_GRAMMARS and not Path(str(grammar)).is_file() else None
     if not ready and not isinstance(grammar, Grammar):
         grammar = read_grammar(grammar, options)
@@ -77,7 +70,7 @@ def prepare_task(
     options = replace(options, segment=segment_labels(grounded, options.segment))
     if options.segment and ready == "topics":
         raise StsgError("the topics grammar has no segments; leave out --segment")
-    compiled = compile_grammar(grounded, strings.words, opens_tables=opens_tables)
+    compiled = compile_grammar(grounded, strings.words)
     check_lengths(compiled, strings, text.source)
     return Task(compiled, text, strings, options, is_topic_model=ready == "topics")
 
@@ -89,7 +82,7 @@ def read_grammar(path: str | os.PathLike[str], options: InputOptions | None = No
         path: A file in py-cfg's syntax or NLTK's notation; "-" is standard input.
         options: Its `encoding` and `rule_prior` are used.
 
-    >>> _ = open("grammar.lt", "w").write("1 1 Words --> Word Word\\nWord --> a")
+    >>> _ = Path("grammar.lt").write_text("1 1 Words --> Word Word\\nWord --> a")
     >>> list(read_grammar("grammar.lt").adaptors)
     ['Word']
     """

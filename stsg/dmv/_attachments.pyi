@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from stsg.adaptor.variational._forest import Forest
+from stsg.adaptor.variational import Forest
 
 def best_heads(
     forest: Forest,

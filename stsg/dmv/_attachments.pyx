@@ -1,4 +1,10 @@
-"""Heads from a forest: the projective tree with the most correct attachments to expect."""
+"""Heads from a forest: the projective tree with the most correct attachments to expect.
+
+This is the minimum Bayes risk decoding of Cohen, Blei & Smith (2010) for dependencies. The expected
+number of correct attachments is a sum of the arcs' posteriors, so `weigh_arcs` finds those from the
+forest, and `best_tree` takes the tree with the greatest sum. A forest of one derivation gives each
+of its arcs the posterior 1, and so gives Viterbi's tree.
+"""
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t
@@ -18,12 +24,12 @@ cdef enum Shape:
 
 cdef struct Span:
     Shape shape
-    int32_t head
-    int32_t other
+    int32_t head  # a word's place in its line, from 0
+    int32_t other  # the word at the other end, on either side
 
 cdef struct Best:
-    double score
-    int32_t split
+    double score  # the greatest sum of the arcs within a span
+    int32_t split  # an ARC's last word of the left part; a WHOLE's outermost dependent
 
 
 def best_heads(Forest forest not None, const uint8_t[::1] head_is_right not None,
@@ -34,7 +40,7 @@ def best_heads(Forest forest not None, const uint8_t[::1] head_is_right not None
     derivation, and every rule at most two children.
     """
     cdef int32_t[::1] heads = np.zeros(start[len(start) - 1] - start[0], np.int32)
-    cdef vector[double] arcs, places
+    cdef vector[double] arcs, places  # with `table`, kept from line to line
     cdef vector[Best] table
     cdef Py_ssize_t line
     cdef int length
@@ -57,7 +63,8 @@ cdef int weigh_arcs(
     """arcs[head * length + dependent] is a posterior, with the root as head `length`.
 
     A node names its head's tag but not its place. Given the node, that place is independent of
-    the rest of the tree, so each node has one distribution of places.
+    the rest of the tree, so each node has one distribution of places. That is
+    places[node * length + word], and it is the mixture of the head children's over the node's uses.
     """
     cdef int node, number, head, dependent
     cdef const Use* use
@@ -71,7 +78,7 @@ cdef int weigh_arcs(
         own = &places[node * length]
         for number in range(forest.nodes[node].first, forest.nodes[node + 1].first):
             use, children = &forest.uses[number], forest.children[number]
-            if children.left == NONE:
+            if children.left == NONE:  # a tag, which heads itself
                 own[use.start] += use.mass / forest.nodes[node].mass
                 continue
             of_head = &places[children.left * length]
@@ -98,7 +105,12 @@ cdef inline void offer(Best* best, double score, int split) noexcept nogil:
 
 
 cdef int best_tree(const double* arcs, int n, vector[Best]& table, int32_t* heads) except -1 nogil:
-    """The projective tree with one root whose arcs have the greatest sum (Eisner 1996)."""
+    """The projective tree with one root whose arcs have the greatest sum (Eisner 1996).
+
+    arc(h, d) joins two whole spans that face each other, and adds the arc from h to d.
+    whole(h, end) is arc(h, d) and whole(d, end), for the outermost dependent d. The root joins a
+    word's two whole spans, so there is only one. `heads` must be 0 on entry.
+    """
     cdef int width, left, right, split
     cdef double inner
     cdef Best root = Best(-INFINITY, 0)

@@ -19,8 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpora.bitext import Sentences
-from stsg.adaptor.compiled import CompiledGrammar, compile_grammar
-from stsg.adaptor.grammar import Adaptor, Child, Grammar, Rule, Token
+from stsg.adaptor import Adaptor, CompiledGrammar, Grammar, Rule, Token, compile_grammar
 
 
 def dmv_grammar(tags: Sequence[str], adapted: Collection[str], prior: float) -> CompiledGrammar:
@@ -30,7 +29,7 @@ def dmv_grammar(tags: Sequence[str], adapted: Collection[str], prior: float) -> 
     rules += [Rule(f"RA[{h}]", (f"RM[{h}]", f"X[{d}]")) for h in tags for d in tags]
     for parents, attach in ((("X", "LM"), "LA"), (("R", "RM"), "RA")):
         for h in tags:
-            stop: Child = f"R[{h}]" if attach == "LA" else Token(h)
+            stop: str | Token = f"R[{h}]" if attach == "LA" else Token(h)
             for parent in parents:
                 rules += [Rule(f"{parent}[{h}]", (child,)) for child in (stop, f"{attach}[{h}]")]
     adaptors = {f"X[{tag}]": Adaptor() for tag in adapted}

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -10,22 +9,21 @@ from typing import Any
 
 from corpora.bitext import Sentences
 from corpora.errors import InputError
-from stsg.adaptor.outputs import PAGE, write_lines
-from stsg.adaptor.variational.choice import Choice, choose_strings
-from stsg.adaptor.variational.posterior import Learned, Posterior
+from stsg.adaptor.variational import Choice, Learned, Posterior, Schedule, Training, choose_strings
 from stsg.adaptor.variational.settings import CHECKPOINT_EVERY, VariationalSettings
-from stsg.adaptor.variational.training import Schedule, Training
-from stsg.adaptor.variational.workers import thread_pool
 from stsg.dmv.grammar import dmv_grammar, harmonic_counts
 from stsg.dmv.model import MODEL_FILE, RUN, DependencyModel, Parse
 from stsg.dmv.page import write_report_page
 from stsg.dmv.scoring import Accuracy, with_baselines
 from stsg.dmv.settings import MAX_TAGS, DmvSettings
 from stsg.dmv.treebank import UNKNOWN_HEAD, Treebank, TreebankSource, encode, read_treebank
-from stsg.runs.folder import claim_folder
+from stsg.runs.files import write_lines
+from stsg.runs.job import Job, open_job
 from stsg.runs.progress import Progress, silent
+from stsg.runs.threads import ThreadPool
 
 PARSED = "parsed.conllu"
+PAGE = "report.html"
 _OTHER_TAG = "_"  # which no word may have
 
 
@@ -50,59 +48,47 @@ def induce(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> DmvRun:
-    """Learn the dependency model with valence from the tags of `train`, and parse `test`.
+    """Learn the dependency model with valence from tags, parse with it, and score the parses.
 
-    Each is a CoNLL-U or CoNLL-X file, or lists of tags; `test` is `train` unless given. Gold heads
-    are read only to score. With an `output` folder the run is stored there, and can be resumed.
-    The result does not depend on `threads`.
+    Args:
+        train: A CoNLL-U or CoNLL-X file ("-" is standard input), or lists of tags.
+        test: The same, to parse; `train` by default. Gold heads are read only to score.
+        output: The folder to store the run in. Without one, nothing is stored.
+        settings: Those of the model and the fit.
+        threads: All cores by default. The result does not depend on it.
+        checkpoint_every: The iterations between checkpoints.
+        resume: Go on with the run in `output`.
+        overwrite: Replace the run in `output`, once the new one has finished.
+        progress: Is told of each stage and iteration.
+
+    >>> induce([["NN", "VB"], ["VB"], ["VB", "NN"]] * 9).parses[0].heads
+    [2, 0]
     """
     settings = settings or DmvSettings()
     schedule = Schedule(settings.iterations, settings.tolerance, checkpoint_every)
-    with ExitStack() as stack:
-        pool = stack.enter_context(thread_pool(threads))
-        folder = None
-        if output is not None:
-            folder = stack.enter_context(
-                claim_folder(output, RUN, resume=resume, overwrite=overwrite, reads=[train, test])
-            )
+    with (
+        ThreadPool(threads) as pool,
+        open_job(output, RUN, resume=resume, overwrite=overwrite, reads=[train, test]) as job,
+    ):
         training_set = test_set = read_treebank(train, settings, settings.encoding)
-        if test is not None and test is not train:
+        if test is not None and test != train:
             test_set = read_treebank(test, settings, settings.encoding)
         test_set.require_parsable()
         lines, nouns = _training_lines(training_set, settings)
-        if folder:
-            folder.begin(
-                asdict(settings),
-                {"train": training_set.checksum()},
-                may_grow=[] if nouns else ["iterations"],  # the adaptors began from the first fit
-                may_change=["decode", "encoding"],
-            )
-        checkpoints = folder.path / "checkpoints" if folder else None
-        training, posterior = _fit(lines, nouns, settings, schedule, checkpoints, pool, progress)
+        job.begin(
+            asdict(settings),
+            {"train": training_set.checksum()},
+            may_grow=[] if nouns else ["iterations"],  # the adaptors began from the first fit
+            may_change=["decode", "encoding"],
+        )
+        training, posterior = _fit(lines, nouns, settings, schedule, job, pool, progress)
         model = DependencyModel(posterior, nouns, settings)
 
         progress("Parsing", 0, None)
         run = _scored(model, model.parse_treebank(test_set, settings.decode, pool), training)
-        if folder:
-            model.save(folder.path / MODEL_FILE)
-            write_lines(folder.path / PARSED, (x for y in run.parses for x in y.conllu_lines()))
-            sizes = {
-                "train_sentences": len(lines),
-                "test_sentences": len(run.parses),
-                "scored_sentences": len(run.scored),
-            }
-            write_report_page(folder.path / PAGE, model, sizes, run.accuracy, run.sweeps)
-            folder.finish(
-                {
-                    "model": MODEL_FILE,
-                    "parsed": PARSED,
-                    "page": PAGE,
-                    **sizes,
-                    "test_checksum": test_set.checksum(),
-                    "accuracy": {name: each._asdict() for name, each in run.accuracy.items()},
-                    **training.report(posterior),
-                }
-            )
+        if job.results:
+            facts = _write(job.results, run, len(lines)) | {"test_checksum": test_set.checksum()}
+            job.finish(facts | training.report(posterior))
         return run
 
 
@@ -114,7 +100,8 @@ def _training_lines(treebank: Treebank, settings: DmvSettings) -> tuple[Sentence
         raise InputError(treebank.source, None, cause)
     tags = sorted({tag for sentence in short for tag in sentence.tags})
     if len(tags) > MAX_TAGS:
-        cause = f"it has {len(tags):,} tags, and the limit is {MAX_TAGS}; try --tags upos"
+        cause = f"it has {len(tags):,} tags, and the limit is {MAX_TAGS}"
+        cause += "; try --tags upos" * (settings.tags != "upos")
         raise InputError(treebank.source, None, cause)
     nouns = []
     if settings.model == "adaptor":
@@ -131,14 +118,14 @@ def _fit(
     nouns: Sequence[str],
     settings: DmvSettings,
     schedule: Schedule,
-    checkpoints: Path | None,
+    job: Job,
     pool: Executor,
     progress: Progress,
 ) -> tuple[Training, Posterior]:
     """The plain model is fitted first, and the adaptors' strings are chosen from that fit."""
     plain = dmv_grammar(lines.words, (), settings.prior)
     learned = Learned(prior_scale=settings.learn_prior)
-    training = Training(schedule, checkpoints and checkpoints / "plain")
+    training = Training(schedule, job, "checkpoints/plain")
     first = training.run(
         lambda: Posterior.without_sticks(
             plain,
@@ -164,7 +151,7 @@ def _fit(
         bare = replace(bare, prior_scale=first.prior_scale)
         return choose_strings(bare, lines, choice, learned, pool, progress)
 
-    training = Training(schedule, checkpoints and checkpoints / "adapted", "Fitting with adaptors")
+    training = Training(schedule, job, "checkpoints/adapted", "Fitting with adaptors")
     return training, training.run(start, adapted, lines, learned, pool, progress)
 
 
@@ -178,3 +165,17 @@ def _scored(model: DependencyModel, parses: list[Parse], training: Training) -> 
     gold = [parse.sentence.gold_heads() for parse in scored]
     accuracy = with_baselines(gold, [parse.word_heads for parse in scored]) if scored else {}
     return DmvRun(model, parses, scored, accuracy, training.sweeps)
+
+
+def _write(folder: Path, run: DmvRun, train_sentences: int) -> dict[str, Any]:
+    """Returns the report's facts."""
+    sizes = {
+        "train_sentences": train_sentences,
+        "test_sentences": len(run.parses),
+        "scored_sentences": len(run.scored),
+    }
+    run.model.save(folder / MODEL_FILE)
+    write_lines(folder / PARSED, (line for parse in run.parses for line in parse.conllu_lines()))
+    write_report_page(folder / PAGE, run.model, sizes, run.accuracy, run.sweeps)
+    accuracy = {name: each._asdict() for name, each in run.accuracy.items()}
+    return {"model": MODEL_FILE, "parsed": PARSED, "page": PAGE, **sizes, "accuracy": accuracy}

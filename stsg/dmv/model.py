@@ -10,21 +10,23 @@ from pathlib import Path
 import numpy as np
 
 from corpora.options import require_choice
-from stsg.adaptor.variational._forest import Forest
-from stsg.adaptor.variational.posterior import Posterior
+from stsg.adaptor.variational import Posterior, map_forests
 from stsg.adaptor.variational.settings import Decode
-from stsg.adaptor.variational.workers import Workers, blocks, thread_pool
 from stsg.dmv._attachments import best_heads
 from stsg.dmv.grammar import dmv_grammar, head_is_right
 from stsg.dmv.settings import DmvSettings
 from stsg.dmv.treebank import Sentence, Treebank, TreebankSource, encode, read_treebank
-from stsg.runs.files import Format, load_arrays, save_arrays
-from stsg.runs.folder import read_report
+from stsg.runs.archives import load_archive, save_archive
+from stsg.runs.files import Format, blaming
+from stsg.runs.job import read_report
+from stsg.runs.threads import ThreadPool
 
 RUN = Format("stsg-dmv", 1)
 MODEL = Format("stsg-dmv-model", 1)
 MODEL_FILE = "model.npz"
 
+# The settings that parsing needs. The rest are only a record.
+_NEEDED = {"model", "decode", "tags", "keep_punctuation", "max_length", "prior"}
 _MANY_UNKNOWN = 0.2  # of the words
 
 
@@ -63,11 +65,18 @@ class DependencyModel:
         encoding: str = "utf-8",
         threads: int | None = None,
     ) -> list[Parse]:
-        """A CoNLL file or lists of tags, of any length. `decode` replaces the run's choice."""
+        """Give each sentence its heads.
+
+        Args:
+            sentences: A CoNLL-U or CoNLL-X file ("-" is standard input), or lists of tags.
+            decode: "mbr" or "viterbi", if not the run's choice.
+            encoding: The file's.
+            threads: All cores by default. The result does not depend on it.
+        """
         require_choice("--decode", decode or self.settings.decode, Decode)
         treebank = read_treebank(sentences, self.settings, encoding)
         treebank.require_parsable()
-        with thread_pool(threads) as pool:
+        with ThreadPool(threads) as pool:
             return self.parse_treebank(treebank, decode or self.settings.decode, pool)
 
     def parse_treebank(self, treebank: Treebank, decode: Decode, pool: Executor) -> list[Parse]:
@@ -81,17 +90,13 @@ class DependencyModel:
                 len(lines.word),
             )
         sides = head_is_right(compiled.grammar)
-        no_gains = [0.0] * len(sides)
-        workers = Workers(compiled, self.posterior.sticks, pool)
-        workers.weigh(self.posterior.predictive_weights())
-        parts = workers.map(
-            lambda parser, first, end: best_heads(
-                Forest(parser, no_gains, decode == "viterbi"),
-                sides,
-                lines.start[first : end + 1],
-                lines.word,
-            ),
-            blocks(lines.start, compiled),
+        parts = map_forests(
+            lambda forest, start, word: best_heads(forest, sides, start, word),
+            self.posterior,
+            lines,
+            decode,
+            [0] * len(sides),  # attachments are counted, not nodes
+            pool,
         )
         heads = [head for part in parts for head in part.tolist()]
         bounds = pairwise(lines.start.tolist())
@@ -100,13 +105,26 @@ class DependencyModel:
     def save(self, path: Path) -> None:
         facts, arrays = self.posterior.stored()
         facts |= {"tags": self.tags, "nouns": self.nouns, "settings": asdict(self.settings)}
-        save_arrays(path, MODEL, facts, arrays)
+        save_archive(path, MODEL, facts, arrays)
 
 
 def load_model(run: str | Path) -> DependencyModel:
-    """The model of a finished run."""
+    """Open the model of a finished run.
+
+    Args:
+        run: The run's folder.
+
+    >>> from stsg.dmv import induce
+    >>> _ = induce([["NN", "VB"], ["VB"], ["VB", "NN"]] * 9, output="dmv")
+    >>> load_model("dmv").parse([["NN", "VB", "."]])[0].heads
+    [2, 0, 2]
+    """
     read_report(run, RUN)
-    facts, arrays = load_arrays(Path(run) / MODEL_FILE, MODEL)
-    settings = DmvSettings(**facts["settings"] | {"nouns": tuple(facts["settings"]["nouns"])})
-    compiled = dmv_grammar(facts["tags"], facts["nouns"], settings.prior)
-    return DependencyModel(Posterior.restore(compiled, facts, arrays), facts["nouns"], settings)
+    path = Path(run) / MODEL_FILE
+    facts, arrays, _ = load_archive(path, MODEL)
+    with blaming(path):
+        stored = {name: facts["settings"][name] for name in {*_NEEDED, *facts["settings"]}}
+        stored["nouns"] = tuple(stored["nouns"])
+        settings = DmvSettings(**stored)
+        compiled = dmv_grammar(facts["tags"], facts["nouns"], settings.prior)
+        return DependencyModel(Posterior.restore(compiled, facts, arrays), facts["nouns"], settings)

@@ -15,8 +15,8 @@ cdef enum:
     NOTHING = -1
 
 cdef struct Item:
-    Wide value
-    int state
+    Wide value  # inside or forward
+    int state  # as the chart numbers them
 
 cdef struct Cell:
     const Item* items
@@ -25,35 +25,36 @@ cdef struct Cell:
 # The entries of row r are starts[r] to starts[r + 1]; see tables.Table.
 cdef struct Table:
     const int* starts
-    const int* targets
-    const int* others
-    const int* edges
-    const double* weights
+    const int* targets  # the state that is added to
+    const int* others  # in a join, the state that the other cell must have
+    const int* edges  # the grammar's edge, for best derivations and counts
+    const double* weights  # of a unary step; a join's is 1
 
 # All chains of unary edges, as two triangular sweeps with a scaling between them.
 cdef struct Closure:
-    Table up
-    Table down
-    const double* scales
+    Table up  # to higher states, swept in rising order
+    Table down  # to lower ones, in falling order
+    const double* scales  # by state: the sum over its own cycles
 
 # Finds states in a cell. `places` is never cleared, so what it says is checked.
 cdef struct Finder:
     Cell cell
-    int* places
-    bint indexed
+    int* places  # by state: where it is in the cell, if it is
+    bint indexed  # if not, `places` was not worth filling, and the cell is bisected
 
 # The cell being built, dense over states. An item's `state` holds the edge of its best term.
 cdef struct Sums:
-    Item* items
+    Item* items  # by state
     int* links  # the link of each best term
-    uint64_t* touched
-    int blocks
-    int link
-    bint maximise
-    bint changed
+    uint64_t* touched  # a bit for each state with a term, so that a sparse cell is swept quickly
+    int blocks  # of 64 such bits
+    int link  # the one whose terms are being added
+    bint maximise  # keep the greatest term, not the sum
+    bint changed  # set by a state's first term, and by a better one
 
 
 cdef inline void aim(Finder* finder, Cell cell, int expected_searches) noexcept nogil:
+    """Point the finder at a cell. One bisection costs about as much as indexing 16 items."""
     cdef int place
     finder.cell = cell
     finder.indexed = cell.size <= 16 * <long long>expected_searches
@@ -83,6 +84,7 @@ cdef inline const Item* find(const Finder* finder, int state) noexcept nogil:
 
 
 cdef inline void add(Sums* sums, int state, Wide term, int edge) noexcept nogil:
+    """Nearly all terms share their sum's exponent. Any other pair takes the greater of the two."""
     cdef Item* item = &sums.items[state]
     if item.value.exponent == term.exponent and not sums.maximise:
         item.value.mantissa += term.mantissa
@@ -158,6 +160,7 @@ cdef inline bint allowed(int state, const int* guards, const Finder* finder) noe
 
 
 cdef inline void spread(Sums* sums, const Table* table, int state) noexcept nogil:
+    """Add a state's value along its row of unary steps."""
     cdef Wide value = normal(sums.items[state].value.mantissa, sums.items[state].value.exponent)
     cdef int entry
     sums.items[state].value = value
@@ -202,4 +205,4 @@ cdef inline void clear(Sums* sums) noexcept nogil:
     for block in range(sums.blocks):
         while sums.touched[block]:
             sums.items[64 * block + lowest_bit(sums.touched[block])].value.exponent = UNTOUCHED
-            sums.touched[block] &= sums.touched[block] - 1
+            sums.touched[block] &= sums.touched[block] - 1  # clears the lowest bit

@@ -9,6 +9,12 @@ hold the next word of the input. They depend on the words before k alone, so the
 once, as in Stolcke's Earley parser, and the forward value of a word is a prefix probability.
 Finding them records *links*: which slot makes which other with which finished cell. Every later
 pass follows links and needs no geometry, and items that no prefix leads to are never built.
+
+Nederhof, Sarkar & Satta (1998) write the prefix probability as inside equations over
+[node, i, j, foot start, foot end], in which a span may run past the last word. Those items are the
+states with a P. Their equations are linear in them, since only one child can hold the last word.
+So they are evaluated from the root down, as forward values, which serves every next word at once.
+The equations' cycles do not depend on the input, and `tables.py` has solved them: see `close`.
 """
 
 cimport cython
@@ -37,24 +43,25 @@ GEOMETRIES = {
 cdef enum:
     GUARD_SEARCHES = 32  # about how many states a cell checks
 
+# Where a cell is.
 cdef struct Place:
     int slot
-    int column
+    int column  # its right end; column 0 has only the cell of the empty span
 
 cdef struct Link:
-    int geometry
+    int geometry  # which block of a table's rows applies
     int slot  # the child once recorded, and the parent while only offered
-    Place partner
+    Place partner  # the finished cell beside or around the child
 
 cdef struct Slot:
     int i  # i and j are 0 if there is one piece
-    int j
-    int k
-    vector[Item] forward
+    int j  # the end of the first piece, where the foot starts
+    int k  # the start of the last piece
+    vector[Item] forward  # a cell of forward values
     vector[Link] links  # in order of child
 
 cdef struct Column:
-    vector[Item] items
+    vector[Item] items  # the cells of all slots, the last slot first
     vector[int] ends  # slot s has the items ends[s + 1] to ends[s]
 
 
@@ -83,25 +90,31 @@ cdef class Chart:
     """Raises MemoryError at `limit` bytes; `truncate` then makes it usable again."""
 
     cdef object tables  # owns what the pointers below point to
-    cdef Table to_parent, to_child, chains
-    cdef Closure upward, downward
-    cdef const int[::1] guards, itself
-    cdef const unsigned char[::1] kept
-    cdef int states, start_prefix
-    cdef bint wraps
-    cdef long long limit, item_bytes
+    cdef Table to_parent  # by geometry and partner: the inside state that a child makes
+    cdef Table to_child  # likewise, the forward state that a parent makes
+    cdef Table chains  # the unary edges, by child, for counting
+    cdef Closure upward, downward  # all chains: for inside values, and for forward or outside ones
+    cdef const int[::1] guards  # by state: the one without which it is not built, or NOTHING
+    cdef const int[::1] itself  # guards by which each state needs only itself
+    cdef const unsigned char[::1] kept  # by state: whether anything looks it up later
+    cdef int states  # how many there are
+    cdef int start_prefix  # the state whose forward value is 1 at the start
+    cdef bint wraps  # whether any item has two pieces
+    cdef long long limit  # of `used_bytes`
+    cdef long long item_bytes  # with its count of uses, when counting
     cdef readonly long long used_bytes
 
     cdef vector[Slot] slots  # by k, and parents before their children
     cdef vector[int] slot_at  # the one-piece slot of each k, which is the last of that k
-    cdef vector[Column] columns
-    cdef vector[int] words
+    cdef vector[Column] columns  # by right end
+    cdef vector[int] words  # as inside states
     cdef vector[long long] used_after  # each stage: predict 0, complete 1, predict 1, ..
 
-    cdef Sums sums
-    cdef Finder finder, guard_finder
-    cdef map[long long, vector[Link]] offers  # by child slot
-    cdef vector[Item] sum_items, collected
+    cdef Sums sums  # the one cell being built
+    cdef Finder finder, guard_finder  # in the cell that is joined, and in that of the guards
+    cdef map[long long, vector[Link]] offers  # by child slot, in the order to make them
+    cdef vector[Item] collected  # a slot's forward values, until it is known to have any
+    cdef vector[Item] sum_items  # these four own the memory of `sums` and of the finders
     cdef vector[int] sum_links, places
     cdef vector[uint64_t] touched
 
@@ -145,6 +158,7 @@ cdef class Chart:
         cdef vector[Link]* links
         clear(&self.sums)
         self.offers.clear()
+        # The words kept have two stages each, and the prediction after them may stay too.
         self.used_after.resize(min(self.used_after.size(), 2 * length + 1))
         self.used_bytes = self.used_after.back() if self.used_after.size() else 0
         self.words.resize(self.used_after.size() // 2)
@@ -256,7 +270,8 @@ cdef class Chart:
         return 0
 
     cdef int _offer(self, int geometry, int parent, Place partner, int i, int j) except -1 nogil:
-        # The keys' order, j down and then i up, puts parents first.
+        """Propose a child slot with the first piece i..j, or with none if j is 0."""
+        # A key packs -j above i. That order, j down and then i up, puts parents first.
         cdef long long key = i - (<long long>j << 32) if j else LLONG_MAX
         if self._cell(partner).size and (j == 0 or self._cell(self._span(i, j)).size):
             self.offers[key].push_back(Link(geometry, parent, partner))
@@ -376,7 +391,7 @@ cdef class Chart:
         self.sums.changed = False
         for place in range(cell.size):
             item = cell.items[place]
-            if used[place] > 0:
+            if used[place] > 0:  # uses / inside is outside / total
                 ratio = normal(used[place], -item.value.exponent)
                 ratio = normal(ratio.mantissa / item.value.mantissa, ratio.exponent)
                 add(&self.sums, item.state, ratio, NOTHING)
@@ -400,6 +415,7 @@ cdef class Chart:
     cdef void _count_link(
         self, Link link, int column, vector[vector[double]]& uses, double* counts
     ) noexcept nogil:
+        """Count the binary edges of one link, and pass their uses on to both children."""
         cdef Cell child = self._cell(Place(link.slot, column)), partner = self._cell(link.partner)
         cdef const int* starts = self.to_parent.starts + link.geometry * self.states
         cdef const Item* partner_items = self.columns[link.partner.column].items.data()

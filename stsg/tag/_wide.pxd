@@ -14,7 +14,7 @@ cdef extern from *:
     const double WIDE_UNIT
     const double WIDE_LEAST
 
-cdef packed struct Wide:
+cdef packed struct Wide:  # packed, so that with a state it takes 16 bytes
     double mantissa
     int exponent
 

@@ -45,7 +45,17 @@ class Masses:
 
 
 def check(grammar: GrammarSource) -> Check:
-    """Analyse a grammar, or its file, as a branching process (Sarkar 1998)."""
+    """Analyse a grammar, or its file, as a branching process (Sarkar 1998).
+
+    Args:
+        grammar: A `Grammar` or a path.
+
+    >>> trees = {"two": "(S S! S!)", "one": "(S a)"}
+    >>> choices = {"two": 0.75, "one": 0.25}
+    >>> found = check(Grammar(trees, choices, substitute={"S": choices}))
+    >>> found.spectral_radius, found.consistent, round(found.mass, 4)
+    (1.5, False, 0.3333)
+    """
     grammar = read_grammar(grammar)
     form = NormalForm(grammar)
     masses = Masses(form)

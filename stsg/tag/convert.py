@@ -5,6 +5,7 @@ label share their probabilities, and training leaves the grammar of the kind tha
 """
 
 import math
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -14,6 +15,7 @@ from corpora.errors import InputError
 from corpora.text import TextSource, read_lines, source_name
 from stsg.productions import Directive, Item, is_notation, read_statements
 from stsg.tag.grammar import Grammar
+from stsg.tag.grammar_file import grammar_output
 from stsg.tag.trees import GrammarError, Kind, Node, Nodes, format_tree, parse_tree
 
 if TYPE_CHECKING:
@@ -66,24 +68,40 @@ def from_tsg(fragments: Iterable[tuple["str | Tree", float]], start: str | None 
     return _from_fragments([(_fragment(tree), p) for tree, p in fragments], start)
 
 
-def convert_file(source: TextSource, start: str | None = None, encoding: str = "utf-8") -> Grammar:
+def convert_file(
+    source: TextSource,
+    start: str | None = None,
+    encoding: str = "utf-8",
+    *,
+    output: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+) -> Grammar:
     """Convert a file that holds a PCFG or a tree-substitution grammar.
 
     Args:
         source: A PCFG as NLTK reads or prints it, or a fragment and its probability on each line.
         start: The start symbol, if not the file's own or else its first rule's.
         encoding: The file's.
+        output: A grammar file to write.
+        overwrite: Replace that file if it exists.
 
-    >>> _ = open("pcfg.txt", "w").write("S -> 'a' [0.99999] | 'b' [1e-05]")
+    >>> from pathlib import Path
+    >>> _ = Path("pcfg.txt").write_text("S -> 'a' [0.99999] | 'b' [1e-05]")
     >>> convert_file("pcfg.txt").vocabulary
     ['a', 'b']
     """
-    lines = list(read_lines(source, encoding))
+    with grammar_output(output, overwrite, reads=[source]) as write:
+        grammar = _convert_lines(list(read_lines(source, encoding)), source_name(source), start)
+        write(grammar)
+    return grammar
+
+
+def _convert_lines(lines: list[str], name: str, start: str | None) -> Grammar:
     content = [(n, line) for n, line in enumerate(lines, 1) if line.strip()[:1] not in ("", "#")]
     number = None
     try:
         if content and is_notation(content[0][1]) and not _FRAGMENT_START.match(content[0][1]):
-            rules, own_start = _read_pcfg(lines, source_name(source))
+            rules, own_start = _read_pcfg(lines, name)
             return _from_fragments(rules, start or own_start)
         fragments = []
         for number, line in content:  # noqa: B007 (the message needs it)
@@ -91,7 +109,7 @@ def convert_file(source: TextSource, start: str | None = None, encoding: str = "
         number = None
         return _from_fragments(fragments, start)
     except GrammarError as error:
-        raise InputError(source_name(source), number, str(error)) from None
+        raise InputError(name, number, str(error)) from None
 
 
 def _read_pcfg(lines: list[str], name: str) -> tuple[list[tuple[Nodes, float]], str | None]:

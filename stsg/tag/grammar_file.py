@@ -4,11 +4,12 @@ import json
 import os
 import re
 import tomllib
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 from corpora.errors import InputError
-from corpora.text import TextSource, read_blocks, source_name
-from stsg.runs.files import atomic_file
+from corpora.text import TextSource, UndecodableError, read_blocks, source_name
+from stsg.runs.output import output_file
 from stsg.tag.grammar import START, Choices, Grammar
 from stsg.tag.trees import GrammarError, format_tree
 
@@ -19,21 +20,34 @@ GrammarSource = Grammar | TextSource
 
 
 def read_grammar(source: GrammarSource) -> Grammar:
-    """Read a grammar file. A grammar is returned as it is."""
+    """Read a grammar file.
+
+    Args:
+        source: A path, or "-" for standard input. A grammar is returned as it is.
+
+    >>> write_grammar(Grammar({"t": "(S go)"}, start={"t": 1}), "grammar.toml", overwrite=True)
+    >>> read_grammar("grammar.toml").vocabulary
+    ['go']
+    """
     if isinstance(source, Grammar):
         return source
     try:
         return parse_grammar("".join(read_blocks(source)))
-    except InputError as error:
-        if "--encoding" not in error.cause:
-            raise
+    except UndecodableError as error:
         raise InputError(error.source, error.line, "a TOML file must be saved as UTF-8") from None
     except GrammarError as error:
         raise InputError(source_name(source), None, str(error)) from None
 
 
 def parse_grammar(text: str) -> Grammar:
-    """Read the text of a grammar file."""
+    """Read the text of a grammar file.
+
+    Args:
+        text: TOML with `start`, `[trees]` and, if needed, `[adjoin]` and `[substitute]`.
+
+    >>> parse_grammar('start = { t = 1 }\\ntrees = { t = "(S go)" }').vocabulary
+    ['go']
+    """
     try:
         tables = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -56,7 +70,14 @@ def parse_grammar(text: str) -> Grammar:
 
 
 def format_grammar(grammar: Grammar) -> str:
-    """The text of a grammar's file, with probabilities at full precision."""
+    """The text of a grammar's file, with probabilities at full precision.
+
+    Args:
+        grammar: What `parse_grammar` is to read back.
+
+    >>> format_grammar(Grammar({"t": "(S go)"}, start={"t": 1})).splitlines()
+    ['version = 1', 'start = { t = 1.0 }', '', '[trees]', 't = "(S go)"']
+    """
     lines = [f"version = {FORMAT_VERSION}", f"start = {_inline(grammar.choices[START])}"]
     lines += ["", "[trees]"]
     lines += [f"{_key(name)} = {_quoted(format_tree(t))}" for name, t in grammar.trees.items()]
@@ -70,10 +91,32 @@ def format_grammar(grammar: Grammar) -> str:
     return "\n".join(lines) + "\n"
 
 
-def write_grammar(grammar: Grammar, path: str | os.PathLike[str]) -> None:
-    """Write a grammar file, whole or not at all."""
-    with atomic_file(Path(path)) as file:
-        file.write(format_grammar(grammar).encode())
+def write_grammar(
+    grammar: Grammar, path: str | os.PathLike[str], *, overwrite: bool = False
+) -> None:
+    """Write a grammar file, whole or not at all.
+
+    Args:
+        grammar: The grammar.
+        path: The file, which is compressed if its name ends in .gz, .bz2, .xz or .zst.
+        overwrite: Replace the file if it exists.
+
+    >>> write_grammar(Grammar({"t": "(S go)"}, start={"t": 1}), "written.toml.gz")
+    """
+    with grammar_output(path, overwrite) as write:
+        write(grammar)
+
+
+@contextmanager
+def grammar_output(
+    path: str | os.PathLike[str] | None, overwrite: bool, reads: Iterable[object] = ()
+) -> Iterator[Callable[[Grammar], object]]:
+    """Claim a job's output, if it has one, and give the function that writes its result."""
+    if path is None:
+        yield lambda _grammar: None
+        return
+    with output_file(path, overwrite=overwrite, reads=reads) as file:
+        yield lambda grammar: file.write(format_grammar(grammar).encode())
 
 
 def _inline(choices: Choices) -> str:

@@ -21,6 +21,10 @@ class LanguageModel:
 
     Words are a sequence of tokens, or text to split at spaces. Each call keeps the chart of the
     words that it shares with the same thread's last call. Logarithms are natural.
+
+    >>> from stsg.tag import from_pcfg
+    >>> LanguageModel(from_pcfg("S -> 'a' S [0.5] | [0.5]")).surprisals("a a")
+    [1.0, 1.0, 1.0]
     """
 
     def __init__(self, grammar: GrammarSource, memory: int = MEMORY_BYTES) -> None:

@@ -39,7 +39,7 @@ cdef class Forest:
         cdef int number, rules = self.chart.weights.size() - self.step_to_base.size()
         for number in range(<int>self.chart.steps.size()):
             step = self.chart.steps[number]
-            if step.weight >= rules:
+            if step.weight >= rules:  # the weights of deriving anew follow those of the rules
                 self.step_to_base[step.weight - rules] = number
             elif step.weight != NONE:
                 self.gains[step.parent] = gains.at(step.weight)
@@ -134,6 +134,7 @@ cdef class Forest:
             use.step, use.split = choice.step, choice.split
             step = <Step*>NULL if choice.step == NONE else &self.chart.steps[choice.step]
             match = self.chart.match(use.symbol, use.start, use.end)
+            # `choose` knows only the steps, so the span's stick is compared with the best of them.
             if step == NULL or match != NULL and log(match.weight) >= (
                 log(step_weight(self.chart, step)) + cell(self.chart, step.left, use.start, use.end)
             ):
@@ -179,6 +180,7 @@ cdef class Forest:
         while first < count:
             # A node is decided once, from decided ones, so no derivation goes round a cycle.
             after, progress = first + 1, True
+            # Without its 31 bits of symbol, a key is a span.
             while after < count and (
                 key_of(self.uses[self.nodes[after].first]) >> 31
                 == key_of(self.uses[self.nodes[first].first]) >> 31

@@ -1,4 +1,4 @@
-"""The outside pass."""
+"""The outside pass. The method is in the .pxd."""
 
 cimport cython
 from libc.math cimport exp, log
@@ -19,7 +19,7 @@ from stsg.adaptor._chart cimport (
 from stsg.adaptor._yields cimport NONE
 
 cdef double SMALLEST = 1e-300  # a mass divided by this is still finite
-cdef double LEFT_IN_CYCLE = 1e-18
+cdef double LEFT_IN_CYCLE = 1e-18  # a mass that is not sent round a unary cycle again
 
 
 cdef inline double* mass_at(Outside outside, int symbol, int start, int end) noexcept nogil:
@@ -62,13 +62,14 @@ cdef class Outside:
             if self.chart.rows[row].last:
                 symbol = row % size
                 self.occurs[symbol] = True
+                # With the symbols reversed, sorting puts parents before their left children.
                 self.rows.push_back(row - symbol + size - 1 - symbol)
         sort(self.rows.begin(), self.rows.end())
         mass_at(self, self.chart.roots[self.chart.root], 0, length)[0] = mass
         while first < <int>self.rows.size():
             # The rows of a group feed each other, so they are taken together, end by end.
             start, after, top = self.rows[first] // size, first, 0
-            row = (start + 1) * size - 1
+            row = (start + 1) * size - 1  # less an entry of `rows`, this is its symbol
             symbol = row - self.rows[first]
             facts = &self.chart.symbols[symbol]
             bottom = length if uses_at(self.chart, start)[symbol] == TO_END else start + 1
@@ -100,6 +101,7 @@ cdef class Outside:
         mass_at(self, symbol, start, end)[0] = 0
         if is_plain and total < SMALLEST:
             return 0
+        # A way's share is its own value times this.
         cdef double factor = mass / total if is_plain else log(mass) - total
 
         if self.chart.adaptor_of[symbol] != NONE:
@@ -114,7 +116,7 @@ cdef class Outside:
             elif share > self.least:
                 self.uses.push_back(Use(share, symbol, start, end, NONE, end, match.entry))
 
-        while trace != NONE:
+        while trace != NONE:  # only the steps that added to this row
             number = self.chart.traces[trace].step
             trace = self.chart.traces[trace].older
             step = &self.chart.steps[number]

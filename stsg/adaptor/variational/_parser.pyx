@@ -1,4 +1,9 @@
-"""Expected counts over lines and over the strings of sticks."""
+"""Expected counts over lines and over the strings of sticks (Cohen, Blei & Smith 2010).
+
+Under mean field, a line's derivation stops at its adapted nodes, each of which rewrites straight to
+a stick's string. Each stick's string has one derivation of its own, from the adaptor's base,
+however often it is used. So both are plain weighted parses, and their counts add up.
+"""
 
 cimport cython
 from libc.math cimport INFINITY, exp, fabs, log
@@ -10,6 +15,7 @@ from stsg.adaptor._yields cimport NONE
 import numpy as np
 
 cdef double SCALE_BEYOND = 300  # of a log total
+cdef int LONG_STRING = 100  # tokens; for fewer, a chart is quicker than handing over the GIL
 
 
 @cython.final
@@ -54,8 +60,14 @@ cdef class Parser:
 
     def admit(self, int adaptor, const int32_t[::1] tokens not None):
         """Make a stick of weight 1 of a string, if the base derives it with the sticks so far."""
+        cdef double total
         self.chart.read(&tokens[0], len(tokens), adaptor + 1, self.sticks.yields)
-        if self.chart.fill(1) == -INFINITY:
+        if len(tokens) < LONG_STRING:
+            total = self.chart.fill(1)
+        else:
+            with nogil:
+                total = self.chart.fill(1)
+        if total == -INFINITY:
             return False
         self.sticks.add_one(adaptor, &tokens[0], len(tokens))
         return True
@@ -109,7 +121,7 @@ cdef class Parser:
                 )
             elif match == NULL or match.weight == 0:
                 shares = Shares(0, use.mass)
-            else:
+            else:  # the use of its stick speaks for this span
                 continue
             self.spans.push_back(Span(adaptor, offset + use.start, offset + use.end))
             self.shares.push_back(shares)
@@ -126,6 +138,8 @@ cdef class Parser:
         return spans, shares
 
     cdef double _count(self, double last_total, double* counts) except? 1 nogil:
+        # Weights change little between passes, so the last total tells the scale that keeps this
+        # one near 1, and spares the chart a first attempt that underflows.
         cdef bint scales = SCALE_BEYOND < fabs(last_total) < SCALE_BEYOND * self.chart.length
         cdef double total = self.chart.fill(exp(-last_total / self.chart.length) if scales else 1)
         if total > -INFINITY:

@@ -9,9 +9,9 @@ from stsg.adaptor._yields cimport Yields
 
 
 cdef class Strings:
-    cdef Yields yields
-    cdef vector[int32_t] tokens
-    cdef vector[int64_t] first_token
+    cdef Yields yields  # the trie in which charts find the strings, with their weights
+    cdef vector[int32_t] tokens  # of all strings, one after another
+    cdef vector[int64_t] first_token  # of each string, then the end of the last
 
     # The string's number. Its weight becomes 1.
     cdef int32_t add_one(self, int adaptor, const int32_t* tokens, int length) except -1 nogil

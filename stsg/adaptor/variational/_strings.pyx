@@ -51,7 +51,7 @@ cdef class Strings:
     cdef int32_t add_one(self, int adaptor, const int32_t* tokens, int length) except -1 nogil:
         cdef size_t number = self.yields.entry(adaptor, tokens, length)
         self.yields.entries[number].weight = 1
-        if number + 1 == self.first_token.size():
+        if number + 1 == self.first_token.size():  # the string is new
             self.tokens.insert(self.tokens.end(), tokens, tokens + length)
             self.first_token.push_back(self.tokens.size())
         return number

@@ -35,7 +35,7 @@ def with_sticks(
     strings of its most probable derivation, in which adaptors are free to derive new strings.
     """
     compiled = posterior.compiled
-    sticks, order = derivable(posterior.closed, candidates)
+    sticks, order = pool.submit(derivable, posterior.closed, candidates).result()
     posterior = replace(posterior, sticks=sticks, stick_counts=counts[order])
     probe = Ascent(posterior, lines, pool)
     probe.expected_counts(posterior.predictive_weights())
@@ -51,7 +51,7 @@ def with_sticks(
     strings = sticks.indexed()
     counts = np.bincount(strings.add(chosen.word, new), minlength=len(strings)).astype(float)
     counts[: len(sticks)] += posterior.stick_counts
-    sticks, order = derivable(posterior.closed, Sticks.of(strings))
+    sticks, order = pool.submit(derivable, posterior.closed, Sticks.of(strings)).result()
     return replace(posterior, sticks=sticks, stick_counts=counts[order])
 
 

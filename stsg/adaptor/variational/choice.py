@@ -51,7 +51,25 @@ def choose_strings(
     pool: Executor,
     progress: Progress = silent,
 ) -> Posterior:
-    """Give sticks to a posterior that has none. Raises `UnderivableError`."""
+    """Give sticks to a posterior that has none. Raises `UnderivableError`.
+
+    Args:
+        posterior: Its rule counts rank the first candidates.
+        lines: The corpus, numbered as the grammar's terminals.
+        choice: How many strings to keep, and how to choose them again.
+        learned: The hyperparameters to fit between rounds.
+        pool: The threads.
+        progress: Is told of each round.
+
+    >>> from stsg.adaptor import compile_grammar, parse_grammar
+    >>> from stsg.runs.threads import ThreadPool
+    >>> compiled = compile_grammar(parse_grammar("%adapt W\\nS -> W\\nW -> 'a' 'a'"), ["a"])
+    >>> bare = Posterior.without_sticks(compiled, "dirichlet", np.zeros(2), [(0, 1)])
+    >>> lines = Sentences(["a"], np.array([0, 2]), np.zeros(2, np.int32))
+    >>> with ThreadPool(1) as pool:
+    ...     choose_strings(bare, lines, Choice(10, 0, 1), Learned(), pool).sticks.string(0).tolist()
+    [0, 0]
+    """
     rounds = choice.rounds if posterior.compiled.adaptors else 0
     progress(_STAGE, 0, rounds + 1)
     most = choice.strings

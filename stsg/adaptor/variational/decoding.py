@@ -1,8 +1,9 @@
 """Lines' best derivations under a posterior's predictive weights."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,8 @@ from stsg.adaptor.variational._forest import Forest
 from stsg.adaptor.variational.posterior import Posterior
 from stsg.adaptor.variational.settings import Decode
 from stsg.adaptor.variational.workers import Workers, blocks
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -42,18 +45,48 @@ class Derivations:
         return edges[1:]
 
 
-def decode(
-    posterior: Posterior, lines: Sentences, how: Decode, gains: Sequence[float], pool: Executor
-) -> Derivations:
-    """Minimum Bayes risk maximises the expected `gains`, by rule, of the correct nodes."""
+def map_forests(
+    work: Callable[[Forest, NDArray[np.int64], NDArray[np.int32]], Result],
+    posterior: Posterior,
+    lines: Sentences,
+    how: Decode,
+    gains: Sequence[float],
+    pool: Executor,
+) -> Iterator[Result]:
+    """Decode runs of lines in parallel under a posterior's means, and yield the results in order.
+
+    Args:
+        work: Is given a forest to build the lines in, their starts, and all the lines' tokens.
+        posterior: The fit.
+        lines: Numbered as the grammar's terminals.
+        how: "viterbi" keeps only the most probable derivation, and "mbr" all likely ones.
+        gains: By rule, what a correct node of its parent is worth to minimum Bayes risk.
+        pool: The threads.
+
+    >>> from stsg.adaptor import fit_variational
+    >>> from stsg.runs.threads import ThreadPool
+    >>> posterior = fit_variational("unigram", ["a b"]).model.posterior
+    >>> lines = Sentences(["a", "b"], np.array([0, 2]), np.array([1, 0], np.int32))
+    >>> gains = [1] * len(posterior.rule_counts)
+    >>> with ThreadPool(1) as pool:
+    ...     [found] = map_forests(Forest.derivations, posterior, lines, "mbr", gains, pool)
+    >>> bool(found[0] < 0)  # the line's log-probability
+    True
+    """
     workers = Workers(posterior.compiled, posterior.sticks, pool)
     workers.weigh(posterior.predictive_weights())
-    parts = workers.map(
-        lambda parser, first, end: Forest(parser, gains, how == "viterbi").derivations(
-            lines.start[first : end + 1], lines.word
+    return workers.map(
+        lambda parser, first, end: work(
+            Forest(parser, gains, how == "viterbi"), lines.start[first : end + 1], lines.word
         ),
         blocks(lines.start, posterior.compiled) or [(0, 0)],
     )
+
+
+def decode(
+    posterior: Posterior, lines: Sentences, how: Decode, gains: Sequence[float], pool: Executor
+) -> Derivations:
+    parts = map_forests(Forest.derivations, posterior, lines, how, gains, pool)
     log_probs, sizes, rows = map(np.concatenate, zip(*parts, strict=True))
     offset = np.repeat(lines.start[:-1], sizes)
     rule, start, end, stick = rows.T

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -16,17 +15,17 @@ from stsg.adaptor.segments import rules_of_labels, segments
 from stsg.adaptor.settings import InputOptions
 from stsg.adaptor.task import GrammarSource, Task, prepare_task
 from stsg.adaptor.topics import joined
-from stsg.adaptor.trees import Brackets, format_tree, to_nltk
+from stsg.adaptor.trees import Brackets, to_nltk
 from stsg.adaptor.variational.admission import UnderivableError
 from stsg.adaptor.variational.choice import Choice, choose_strings
 from stsg.adaptor.variational.decoding import Derivations
-from stsg.adaptor.variational.model import MODEL_FILE, RUN, VariationalModel, VariationalTopicModel
+from stsg.adaptor.variational.model import RUN, VariationalModel, VariationalTopicModel
 from stsg.adaptor.variational.posterior import Learned, Posterior
 from stsg.adaptor.variational.settings import CHECKPOINT_EVERY, VariationalSettings
 from stsg.adaptor.variational.training import Schedule, Training
-from stsg.adaptor.variational.workers import thread_pool
-from stsg.runs.folder import RunFolder, claim_folder
+from stsg.runs.job import open_job
 from stsg.runs.progress import Progress, silent
+from stsg.runs.threads import ThreadPool
 
 if TYPE_CHECKING:
     from nltk import Tree
@@ -71,38 +70,41 @@ def fit_variational(
 ) -> VariationalRun:
     """Learn an adaptor grammar, which may be recursive, by variational inference.
 
-    `grammar` is a `Grammar`, a file in either notation, or a ready grammar's name. `corpus` is a
-    file, or lines as strings or lists of tokens. With an `output` folder the run is stored there,
-    and can be resumed. The result does not depend on `threads`.
+    Args:
+        grammar: A `Grammar`, a file in either notation, or a ready grammar's name.
+        corpus: A file ("-" is standard input), or lines as strings or lists of tokens.
+        output: The folder to store the run in. Without one, nothing is stored.
+        settings: Those of the inference.
+        options: What the grammar and the corpus mean.
+        threads: All cores by default. The result does not depend on it.
+        checkpoint_every: The iterations between checkpoints.
+        resume: Go on with the run in `output`.
+        overwrite: Replace the run in `output`, once the new one has finished.
+        progress: Is told of each stage and iteration.
+
+    >>> lines = ["a b", "c", "c a b", "a b a b", "c c"] * 20
+    >>> fit_variational("unigram", lines).model.parse(["a b c"])[0].segments
+    ['ab', 'c']
     """
     settings = settings or VariationalSettings()
     schedule = Schedule(
         settings.iterations, settings.tolerance, checkpoint_every, settings.sticks == "growing"
     )
-    with ExitStack() as stack:
-        pool = stack.enter_context(thread_pool(threads))
-        folder = None
-        if output is not None:
-            folder = stack.enter_context(
-                claim_folder(
-                    output, RUN, resume=resume, overwrite=overwrite, reads=[grammar, corpus]
-                )
-            )
+    with (
+        ThreadPool(threads) as pool,
+        open_job(output, RUN, resume=resume, overwrite=overwrite, reads=[grammar, corpus]) as job,
+    ):
         task = prepare_task(grammar, corpus, options or InputOptions())
         learned = _learned(task, settings)
-        # Choosing strings shows whether every line has a derivation, so it precedes any writing.
-        is_resumed = bool(folder and folder.stored_settings)
-        start = None if is_resumed else _start(task, settings, learned, pool, progress)
-        if folder:
-            folder.begin(
-                asdict(settings) | asdict(task.options),
-                task.checksums(),
-                may_grow=["iterations"],
-                may_change=["encoding", "compact_trees", "decode", "tolerance"],
-            )
-        training = Training(schedule, folder.path / "checkpoints" if folder else None)
+        job.begin(
+            asdict(settings) | asdict(task.options),
+            task.checksums(),
+            may_grow=["iterations"],
+            may_change=["encoding", "compact_trees", "decode", "tolerance"],
+        )
+        training = Training(schedule, job)
         posterior = training.run(
-            lambda: start or _start(task, settings, learned, pool, progress),
+            lambda: _start(task, settings, learned, pool, progress),
             task.compiled,
             task.strings,
             learned,
@@ -120,8 +122,17 @@ def fit_variational(
         run = VariationalRun(
             model, segmentation, training.sweeps, training.has_converged, task, found
         )
-        if folder:
-            _write(folder, run, task, settings, training)
+        if job.results:
+            files = outputs.write_results(
+                job.results,
+                task,
+                model,
+                segmentation,
+                run.brackets,
+                settings.compact_trees,
+                _summary(run),
+            )
+            job.finish(files | training.report(posterior))
         return run
 
 
@@ -165,47 +176,11 @@ def _start(
     return replace(posterior, stick_counts=posterior.stick_counts * noise)
 
 
-def _write(
-    folder: RunFolder,
-    run: VariationalRun,
-    task: Task,
-    settings: VariationalSettings,
-    training: Training,
-) -> None:
-    model, lines = run.model, task.corpus.lines
-    texts = {
-        "trees": (outputs.TREES, (format_tree(x, settings.compact_trees) for x in run.brackets())),
-        "lexicon": (outputs.LEXICON, model.lexicon_lines()),
-    }
-    if run.segmentation:
-        texts["segmentation"] = outputs.SEGMENTATION, iter(run.segmentation)
-    if not task.is_topic_model:
-        texts["grammar"] = "grammar.lt", model.grammar_lines()
-    model.save(folder.path / MODEL_FILE)
-    for name, text in texts.values():
-        outputs.write_lines(folder.path / name, text)
+def _summary(run: VariationalRun) -> outputs.Summary:
     facts = {
-        "Grammar": task.grammar.source,
-        "Corpus": f"{task.corpus.source}: {len(lines):,} lines, {len(lines.word):,} tokens",
         "Iterations": f"{len(run.sweeps):,}, {'' if run.converged else 'not '}converged",
-        "Sticks": f"{len(model.posterior.sticks):,}",
-        "Decoding": settings.decode,
+        "Sticks": f"{len(run.model.posterior.sticks):,}",
+        "Decoding": run.model.decode,
     }
-    outputs.write_report_page(
-        folder.path / outputs.PAGE,
-        model,
-        facts,
-        {"bound": [each["log_prob"] for each in run.sweeps]},
-        ("iteration", "bound on the log-probability"),
-        run.segmentation or (format_tree(tree, True) for tree in run.brackets()),
-    )
-    folder.finish(
-        {
-            "model": MODEL_FILE,
-            **{key: name for key, (name, _) in texts.items()},
-            "page": outputs.PAGE,
-            "lines": len(lines),
-            "tokens": len(lines.word),
-            **training.report(model.posterior),
-        }
-    )
+    traces = {"bound": [each["log_prob"] for each in run.sweeps]}
+    return outputs.Summary(facts, traces, ("iteration", "bound on the log-probability"))

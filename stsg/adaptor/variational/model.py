@@ -1,21 +1,17 @@
 """The model that variational inference leaves: a posterior, whose means parse new text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import asdict
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from corpora.bitext import Sentences
-from stsg.adaptor.compiled import compile_grammar
+from stsg.adaptor.compiled import CompiledGrammar
 from stsg.adaptor.corpus import Corpus
-from stsg.adaptor.grammar import Grammar
 from stsg.adaptor.model import FoldsIn, LexiconEntry, Model
-from stsg.adaptor.py_cfg import format_py_cfg
 from stsg.adaptor.segments import rules_of_labels
 from stsg.adaptor.settings import InputOptions
 from stsg.adaptor.topics import word_weights
@@ -24,19 +20,18 @@ from stsg.adaptor.variational.decoding import Derivations, decode
 from stsg.adaptor.variational.posterior import Posterior
 from stsg.adaptor.variational.settings import Decode
 from stsg.adaptor.variational.sticks import Sticks
-from stsg.adaptor.variational.workers import thread_pool
-from stsg.runs.files import Format, load_arrays, save_arrays
-from stsg.runs.folder import read_report
+from stsg.runs.files import Format
 
 RUN = Format("stsg-adaptor-variational", 1)
 MODEL = Format("stsg-variational-model", 1)
-MODEL_FILE = "model.npz"
 
 _UNWANTED_GAIN = 1e-3  # of a node beside those that segments are made of
 
 
 class VariationalModel(Model):
     """Its lexicon holds the yields in the corpus's analyses. A stick counts as one table."""
+
+    format = MODEL
 
     def __init__(self, posterior: Posterior, options: InputOptions, decode: Decode) -> None:
         super().__init__(posterior.compiled, options)
@@ -62,30 +57,16 @@ class VariationalModel(Model):
             nodes = zip(found.rule[first:end].tolist(), customers[first:end].tolist(), strict=True)
             yield derivation_tree(self.compiled.grammar, nodes, words) if first < end else []
 
-    def hyperparameters(self) -> dict[str, tuple[float, float]]:
-        """Each adaptor's discount and concentration."""
-        pairs = zip(self.posterior.discount, self.posterior.concentration, strict=True)
-        return {
-            name: (float(a), float(b))
-            for name, (a, b) in zip(self.compiled.adaptors, pairs, strict=True)
-        }
+    def rule_weights(self) -> NDArray[np.float64]:
+        return self.posterior.rule_weights()
 
-    def grammar_lines(self) -> Iterator[str]:
-        """In py-cfg's syntax, with the learned weights and hyperparameters."""
-        weights = self.posterior.rule_weights().tolist()
-        return format_py_cfg(self.compiled.grammar, weights, self.hyperparameters())
+    def _hyperparameters(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        return self.posterior.discount, self.posterior.concentration
 
-    def save(self, path: Path) -> None:
+    def _stored(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         facts, arrays = self.posterior.stored()
-        facts |= {
-            "grammar": self.compiled.grammar.to_json(),
-            "terminals": self.compiled.terminals,
-            "options": asdict(self.options),
-            "decode": self.decode,
-            "is_topic_model": isinstance(self, FoldsIn),
-        }
         arrays |= self._yields.named_arrays("yields") | {"frequency": self._frequency}
-        save_arrays(path, MODEL, facts, arrays)
+        return facts | {"decode": self.decode}, arrays
 
     def _wanted(self) -> NDArray[np.uint8]:
         return rules_of_labels(self.compiled.grammar, self.options.segment)
@@ -99,15 +80,15 @@ class VariationalModel(Model):
         return decode(self.posterior, strings, self.decode, gains.tolist(), pool)
 
     def _segment(
-        self, strings: Sentences, wanted: NDArray[np.uint8]
+        self, strings: Sentences, wanted: NDArray[np.uint8], pool: Executor
     ) -> tuple[NDArray[np.float64], NDArray[Any]]:
-        with thread_pool(None) as pool:
-            found = self._decoded(strings, wanted, pool)
+        found = self._decoded(strings, wanted, pool)
         return found.log_probs, found.cuts(wanted, strings)
 
-    def _best_trees(self, corpus: Corpus, strings: Sentences) -> Iterator[Brackets | None]:
-        with thread_pool(None) as pool:
-            found = self._decoded(strings, self._wanted(), pool)
+    def _best_trees(
+        self, corpus: Corpus, strings: Sentences, pool: Executor
+    ) -> Iterable[Brackets | None]:
+        found = self._decoded(strings, self._wanted(), pool)
         tokens = [corpus.tokens(line) for line in range(len(strings))]
         return (tree or None for tree in self.trees(found, tokens))
 
@@ -130,15 +111,14 @@ class VariationalTopicModel(FoldsIn, VariationalModel):
         return probabilities
 
 
-def load(run: Path) -> VariationalModel:
-    read_report(run, RUN)
-    facts, arrays = load_arrays(run / MODEL_FILE, MODEL)
-    compiled = compile_grammar(Grammar.from_json(facts["grammar"]), facts["terminals"])
-    model = (VariationalTopicModel if facts["is_topic_model"] else VariationalModel)(
-        Posterior.restore(compiled, facts, arrays),
-        InputOptions.from_json(facts["options"]),
-        facts["decode"],
-    )
+def restore(
+    compiled: CompiledGrammar,
+    options: InputOptions,
+    facts: Mapping[str, Any],
+    arrays: Mapping[str, NDArray[Any]],
+) -> VariationalModel:
+    kind = VariationalTopicModel if facts["is_topic_model"] else VariationalModel
+    model = kind(Posterior.restore(compiled, facts, arrays), options, facts["decode"])
     model._yields = Sticks.from_named_arrays(arrays, "yields")
     model._frequency = arrays["frequency"]
     return model

@@ -1,45 +1,42 @@
 """Iterations until the bound converges, with checkpoints."""
 
-import time
 from collections.abc import Callable
 from concurrent.futures import Executor
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from corpora.bitext import Sentences
 from stsg.adaptor.compiled import CompiledGrammar
-from stsg.adaptor.settings import require_positive
 from stsg.adaptor.variational.ascent import Ascent
 from stsg.adaptor.variational.posterior import Learned, Posterior
-from stsg.runs.checkpoints import Checkpoints
+from stsg.runs.checkpoints import run_sweeps
 from stsg.runs.files import Format
+from stsg.runs.job import Job
 from stsg.runs.progress import Progress
 
 CHECKPOINT = Format("stsg-variational-checkpoint", 1)
 GROWING_ITERATIONS = 10  # over which growing sticks are let in
 
 
-@dataclass(frozen=True)
-class Schedule:
-    iterations: int
-    tolerance: float
-    checkpoint_every: int
-    grows: bool = False
+class Schedule(NamedTuple):
+    """When a fit stops, and how often it is stored."""
 
-    def __post_init__(self) -> None:
-        require_positive(checkpoint_every=self.checkpoint_every)
+    iterations: int
+    tolerance: float  # the least gain of the bound, as a share of it
+    checkpoint_every: int
+    grows: bool = False  # whether sticks are let in by rank
 
 
 class Training:
-    """One fit. Given a folder, it keeps checkpoints there, and goes on from any that it finds."""
+    """One fit. It keeps checkpoints in the job's folder `name`, and goes on from any there."""
 
-    def __init__(self, schedule: Schedule, folder: Path | None, stage: str = "Fitting") -> None:
+    def __init__(
+        self, schedule: Schedule, job: Job, name: str = "checkpoints", stage: str = "Fitting"
+    ) -> None:
         self.sweeps: list[dict[str, Any]] = []  # each iteration's seconds and bound
         self._schedule = schedule
-        self._checkpoints = folder and Checkpoints(folder, CHECKPOINT)
+        self._checkpoints = job.checkpoints(CHECKPOINT, name)
         self._stage = stage
         self._resumed_from = 0
 
@@ -60,7 +57,7 @@ class Training:
         progress: Progress,
     ) -> Posterior:
         """`start` is called only if there is no checkpoint."""
-        if saved := self._checkpoints and self._checkpoints.latest():
+        if saved := self._checkpoints.latest():
             posterior = Posterior.restore(compiled, saved.facts, saved.arrays)
             ascent = Ascent(posterior, lines, pool, learned)
             for name, array in ascent.state().items():
@@ -69,16 +66,18 @@ class Training:
         else:
             ascent = Ascent(start().fitted(learned), lines, pool, learned)
             self._save(ascent)
-        total = len(self.sweeps) if self.has_converged else self._schedule.iterations
-        progress(self._stage, len(self.sweeps), total)
-        while len(self.sweeps) < total:
-            started, done = time.perf_counter(), len(self.sweeps) + 1
-            bound = ascent.step(done / GROWING_ITERATIONS if self._schedule.grows else 1)
-            self.sweeps.append({"seconds": time.perf_counter() - started, "log_prob": bound})
-            total = done if self.has_converged else total
-            if done % self._schedule.checkpoint_every == 0 or done == total:
-                self._save(ascent)
-            progress(self._stage, done, total, f"bound {bound:,.0f}")
+        schedule = self._schedule
+        run_sweeps(
+            self.sweeps,
+            schedule.iterations,
+            lambda n: {"log_prob": ascent.step(n / GROWING_ITERATIONS if schedule.grows else 1)},
+            lambda: self._save(ascent),
+            checkpoint_every=schedule.checkpoint_every,
+            progress=progress,
+            stage=self._stage,
+            measure="bound",
+            converged=lambda: self.has_converged,
+        )
         return ascent.posterior
 
     def report(self, posterior: Posterior) -> dict[str, Any]:
@@ -101,8 +100,6 @@ class Training:
         }
 
     def _save(self, ascent: Ascent) -> None:
-        if self._checkpoints:
-            facts, arrays = ascent.posterior.stored()
-            self._checkpoints.save(
-                len(self.sweeps), facts | {"sweeps": self.sweeps}, arrays | ascent.state()
-            )
+        facts, arrays = ascent.posterior.stored()
+        facts["sweeps"] = self.sweeps
+        self._checkpoints.save(len(self.sweeps), facts, arrays | ascent.state())

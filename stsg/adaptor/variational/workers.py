@@ -6,8 +6,7 @@ depends on the number of threads.
 
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Executor
 from itertools import pairwise
 from typing import TypeVar
 
@@ -15,27 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stsg.adaptor.compiled import CompiledGrammar
-from stsg.adaptor.settings import require_positive
 from stsg.adaptor.variational._parser import Parser
 from stsg.adaptor.variational.posterior import Weights
 from stsg.adaptor.variational.sticks import Sticks
-from stsg.runs.threads import all_cores
 
 Result = TypeVar("Result")
 
 _LEAST_CELLS = 200_000  # in a block, to be worth a hand-over
-
-
-@contextmanager
-def thread_pool(threads: int | None) -> Iterator[Executor]:
-    """Of all cores by default. On an interrupt, the blocks still waiting are dropped."""
-    if threads is not None:
-        require_positive(threads=threads)
-    pool = ThreadPoolExecutor(threads or all_cores())
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def blocks(

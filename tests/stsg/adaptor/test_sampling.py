@@ -207,6 +207,13 @@ def test_unsplit_text_for_a_run_on_split_text_is_noticed(caplog):
     assert "add --characters" in caplog.text
 
 
+def test_text_in_another_script_is_noticed(stored, caplog):
+    load_model(stored).parse(["doggy€"])
+    assert not caplog.text
+    load_model(stored).parse(["собака is"])
+    assert "never saw 6 of its 8 tokens" in caplog.text
+
+
 def test_a_line_is_parsed_alike_among_any_others(stored):
     model, lines = load_model(stored), ["zqxzqxkjv", *utterances(30, seed=5)]
     assert model.parse(lines) == model.parse(lines[::-1])[::-1]

@@ -10,6 +10,7 @@ from stsg.tag import (
     Grammar,
     LanguageModel,
     TrainingSettings,
+    convert_file,
     format_grammar,
     from_pcfg,
     parse_grammar,
@@ -179,3 +180,37 @@ def test_faulty_data():
         train(grammar)
     with pytest.raises(StsgError, match="--weight must be at least 0"):
         train(grammar, ["(t1)"], settings=TrainingSettings(weight=-1))
+
+
+def test_an_interrupted_training_spares_the_old_file_and_goes_on(tmp_path):
+    grammar = random_grammar(3, adjunction=0.9)
+    sentences = ["zzz", *sentences_of(grammar, 20, 1, max_trees=6)]
+    job = {"sentences": sentences, "settings": TrainingSettings(4, tolerance=0)}
+    output, steps = tmp_path / "trained.toml", []
+
+    def interrupt(stage, done, *_):
+        steps.append(done)
+        if steps == [0, 1, 2]:
+            raise KeyboardInterrupt
+
+    output.write_text("old")
+    with pytest.raises(KeyboardInterrupt):
+        train(grammar, **job, output=output, overwrite=True, progress=interrupt)
+    assert output.read_text() == "old"
+    resumed = train(grammar, **job, output=output, overwrite=True, progress=interrupt)
+    whole = train(grammar, **job)
+    assert steps == [0, 1, 2, 2, 3, 4, 5]
+    assert (output.read_text(), resumed.skipped) == (format_grammar(whole.grammar), [1])
+    assert resumed.objective == whole.objective
+    assert list(tmp_path.iterdir()) == [output]
+
+
+def test_no_input_is_replaced(tmp_path):
+    path = tmp_path / "input"
+    path.write_text("S -> 'a1' [1.0]\n")
+    with pytest.raises(StsgError, match="would replace the input"):
+        convert_file(path, output=path, overwrite=True)
+    path.write_text("a1\n")
+    with pytest.raises(StsgError, match="would replace the input"):
+        train(parse_grammar(SARKAR), sentences=path, output=path, overwrite=True)
+    assert path.read_text() == "a1\n"

@@ -12,10 +12,12 @@ from stsg.adaptor import InputOptions, VariationalSettings, fit_variational, par
 from stsg.adaptor.grammar import Adaptor
 from stsg.adaptor.task import prepare_task
 from stsg.adaptor.variational import evidence, stick_breaking
+from stsg.adaptor.variational._strings import Strings
 from stsg.adaptor.variational.ascent import Ascent
 from stsg.adaptor.variational.choice import Choice, choose_strings
 from stsg.adaptor.variational.decoding import decode
 from stsg.adaptor.variational.posterior import Learned, Posterior, Weights
+from stsg.adaptor.variational.sticks import Sticks
 from tests.oracles.adaptor import joint_probabilities
 from tests.oracles.variational import Enumeration, expected_counts
 
@@ -230,3 +232,32 @@ def test_evidence_is_the_count_of_new_derivations_once_the_stick_is_gone(pool, m
         monkeypatch.setattr(evidence, "_MOST_CANDIDATES", most)
         found = evidence.gather(posterior, weights, task.strings, 1e-12, pool)
         assert found.without[stick] == pytest.approx(expected)
+
+
+def test_strings_are_numbered_as_a_dictionary_would():
+    random = np.random.default_rng(0)
+    tokens = random.integers(2, size=30, dtype=np.int32)
+    adaptor, start, width = random.integers([2, 26, 4], size=(100, 3)).T
+    spans = np.column_stack([adaptor, start, start + width + 1])
+    strings, numbers = Strings(), {}
+    expected = [numbers.setdefault((a, *tokens[i:j]), len(numbers)) for a, i, j in spans]
+    assert strings.add(tokens, spans).tolist() == expected
+    sticks = Sticks.of(strings)
+    assert [(sticks.adaptor[n], *sticks.string(n)) for n in range(len(sticks))] == list(numbers)
+
+
+def test_the_posteriors_of_spans_equal_a_sum_over_trees(pool):
+    task, posterior = random_posterior("unigram", pool, ["abab"])
+    weights = posterior.predictive_weights()
+    derivations = enumeration(posterior, weights).of_line("abab")
+    total, expected = sum(weight for weight, _ in derivations), Counter()
+    for weight, events in derivations:
+        for kind, number, start, end in events:
+            if kind == "stick" or task.grammar.rules[number].parent == "W":
+                expected["abab"[start:end], kind] += weight / total
+    found = evidence.gather(posterior, weights, task.strings, 0, pool)
+    for number in range(len(found.candidates)):
+        string = "".join(task.strings.words[x] for x in found.candidates.string(number))
+        assert found.cached[number] == pytest.approx(expected.pop((string, "stick"), 0))
+        assert found.anew[number] == pytest.approx(expected.pop((string, "rule")))
+    assert not expected
