@@ -7,11 +7,11 @@ import sys
 
 from corpora.errors import StsgError
 from stsg_cli.commands import run
+from stsg_cli.signals import stop_on_signals
 
 
 def main() -> None:
-    # SIGTERM unwinds as Ctrl-C does, so locks and half-written files are cleaned up.
-    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    stop_on_signals()
     logging.basicConfig(format="stsg: warning: %(message)s")
     try:
         try:
