@@ -3,17 +3,11 @@ import random
 import numpy as np
 import pytest
 
-from corpora.arrays import starts
-from corpora.bitext import Sentences
 from stsg.bracketing import word_classes as module
 from stsg.bracketing._exchange import Exchange
 from stsg.bracketing.word_classes import word_classes
 from tests.oracles.bracketing import class_log_likelihood, exchanged
-
-
-def text_of(sentences, words):
-    tokens = np.array([word for sentence in sentences for word in sentence], np.int32)
-    return Sentences(list(map(str, range(words))), starts(list(map(len, sentences))), tokens)
+from tests.stsg.bracketing.examples import text_of
 
 
 @pytest.mark.parametrize("seed", range(8))
