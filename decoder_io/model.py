@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from corpora.bitext import Sentences, Trees
+from corpora.direction import Side
 from corpora.errors import StsgError
 from corpora.inputs import Source
-from corpora.recipe import Recipe, Side
+from corpora.recipe import Recipe
 from decoder_io.decoder.grammar import Grammar
 from decoder_io.decoder.search import Decoder, Prepared
 from decoder_io.decoder.settings import SearchSettings

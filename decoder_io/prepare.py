@@ -7,9 +7,10 @@ from typing import Any
 
 from corpora.bitext import NO_WORD, Sentences, Trees
 from corpora.convert import to_tokens
+from corpora.direction import Side
 from corpora.errors import StsgError
 from corpora.inputs import Source
-from corpora.recipe import Recipe, Side
+from corpora.recipe import Recipe
 from corpora.text import read_lines
 from decoder_io.export import DESCRIPTION_FILE, EXPORT
 from decoder_io.formats import get_format

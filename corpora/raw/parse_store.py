@@ -18,6 +18,10 @@ _SCHEMA = f"""
 """
 
 
+def silent(stage: str, done: int, total: int | None) -> None:
+    """Report no progress."""
+
+
 def stored_parses(
     lines: Sequence[str],
     parser: str,

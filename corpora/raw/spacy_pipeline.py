@@ -73,6 +73,7 @@ def code_named_by(config: Any) -> str | None:
     return None
 
 
+@lru_cache(maxsize=1)
 def weights_digest(pipeline: Pipeline) -> str:
     """The same for a pipeline and its copy, and different for one that parses differently."""
     digest = hashlib.sha256(pipeline.lang.encode())

@@ -1,0 +1,199 @@
+"""The parsers that `--parser` names. Each gives one tree for each line, over our own tokens."""
+
+import hashlib
+import json
+import re
+import shutil
+import subprocess
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+from corpora.bitext import Sentences, Trees
+from corpora.brackets import named_brackets, plain_brackets
+from corpora.convert import to_penn, to_tokens
+from corpora.dependencies import DependencySentence
+from corpora.errors import InputError, StsgError
+from corpora.options import CorpusOptions
+from corpora.phrases import phrase_trees
+from corpora.raw.flat_trees import with_words
+from corpora.raw.language import AnyLanguage
+from corpora.raw.normalize import normalize
+from corpora.raw.parse_store import Progress, silent, stored_parses
+from corpora.raw.projection import overlaps, project_dependencies
+from corpora.raw.settings import split_parser
+from corpora.raw.spacy_pipeline import code_named_by, load_pipeline, parse_lines, weights_digest
+from corpora.raw.workers import map_chunks
+from corpora.reading import read_trees
+
+_SPACY_LINES = 1000
+_COMMAND_LINES = 5000  # the command starts anew for each chunk, perhaps slowly
+_FAILED = "(())"
+_LEAF = re.compile(r"\(([^ ()]+) ([^ ()]+)\)")
+_PENN_QUOTES = re.compile("``|''")
+
+
+@dataclass(frozen=True)
+class Parsing:
+    """How parsing is run, which changes none of its results."""
+
+    store: Path | None = None  # a file that keeps the parses, so that an interrupted job goes on
+    threads: int | None = None
+    progress: Progress = silent
+
+
+@dataclass(frozen=True)
+class SpacyParser:
+    """A spaCy pipeline, which is `trusted` if the user named it and not if a model holds it."""
+
+    location: str
+    trusted: bool
+
+    @property
+    def language(self) -> str:
+        return str(load_pipeline(self.location, self.trusted).lang)
+
+    def record(self) -> dict[str, str]:
+        pipeline = load_pipeline(self.location, self.trusted)
+        name = f"{pipeline.lang}_{pipeline.meta['name']} {pipeline.meta['version']}"
+        return {"kind": "spacy", "name": name, "digest": weights_digest(pipeline)}
+
+    def parse(
+        self, lines: Sequence[str], tokens: Sentences, language: AnyLanguage, how: Parsing
+    ) -> Trees:
+        """A tree over the tokens of each line. It is empty where the parse failed."""
+        work = partial(parse_lines, self.location, self.trusted)
+        parses = stored_parses(
+            list(map(normalize, lines)),
+            weights_digest(load_pipeline(self.location, self.trusted)),
+            lambda chunks: map_chunks(work, chunks, how.threads),
+            _SPACY_LINES,
+            how.store,
+            how.progress,
+        )
+
+        def sentences() -> Iterator[DependencySentence]:
+            for index, parse in enumerate(parses):
+                if index % _SPACY_LINES == 0:
+                    how.progress("Making phrases", index, len(lines))
+                forms = to_tokens(tokens, index)
+                ours = language.spans(forms)
+                theirs, heads, tags = json.loads(parse) if parse else ([], [], [])
+                if theirs and sum(ours) == sum(theirs):
+                    heads = [head + 1 for head in heads]
+                    yield project_dependencies(forms, ours, theirs, heads, tags)
+                else:
+                    yield DependencySentence()
+
+        return phrase_trees(sentences(), "nested")
+
+    def save(self, folder: Path) -> None:
+        """Copy the pipeline's data, unless it needs code that loading a model would not run."""
+        if not self.trusted:
+            if not folder.exists():
+                shutil.copytree(self.location, folder, symlinks=True)
+            return
+        pipeline = load_pipeline(self.location, self.trusted)
+        if not code_named_by(pipeline.config):
+            pipeline.to_disk(folder)
+            for licence in pipeline.path.glob("LICENSE*") if pipeline.path else ():
+                shutil.copyfile(licence, folder / licence.name)
+
+
+@dataclass(frozen=True)
+class CommandParser:
+    """A shell command that the user gave just now. None is ever taken from a stored recipe."""
+
+    command: str
+
+    def record(self) -> dict[str, str]:
+        digest = hashlib.sha256(self.command.encode(errors="replace")).hexdigest()[:16]
+        return {"kind": "command", "name": self.command, "digest": digest}
+
+    def parse(
+        self, lines: Sequence[str], tokens: Sentences, language: AnyLanguage, how: Parsing
+    ) -> Trees:
+        """A tree over the tokens of each line. It is empty where the parse failed."""
+        words = [
+            _as_written(line, language.spans(to_tokens(tokens, index)))
+            for index, line in enumerate(lines)
+        ]
+        parses = stored_parses(
+            [named_brackets(" ".join(filter(None, each))) for each in words],
+            self.record()["digest"],
+            lambda chunks: map(self._run, chunks),
+            _COMMAND_LINES,
+            how.store,
+            how.progress,
+        )
+        fitted = (
+            _with_leaf_for_each(each, parse) for parse, each in zip(parses, words, strict=True)
+        )
+        return with_words(read_trees(fitted, CorpusOptions(keep_function_tags=True)), tokens)
+
+    def _run(self, lines: list[str]) -> list[str]:
+        """All input is written, and then closed, so a parser that buffers cannot deadlock."""
+        name = f"the output of {self.command!r}"
+        text = "".join(f"{line}\n" for line in lines).encode()
+        done = subprocess.run(self.command, shell=True, input=text, capture_output=True)
+        if done.returncode:
+            said = "\n".join(done.stderr.decode(errors="replace").splitlines()[-10:])
+            raise StsgError(
+                f"the parser {self.command!r} failed with status {done.returncode}\n{said}".strip()
+            )
+        output = done.stdout.decode(errors="replace").removesuffix("\n").split("\n")
+        if len(filled := [line for line in output if line.strip()]) == len(lines):
+            output = filled
+        try:
+            trees = read_trees(output, CorpusOptions(keep_function_tags=True))
+        except InputError as error:
+            raise InputError(name, error.line, error.cause.partition(". Parse the")[0]) from None
+        if len(trees) != len(lines):
+            raise InputError(
+                name,
+                None,
+                f"it has {len(trees):,} trees for {len(lines):,} lines. The parser must not split "
+                f"a line into sentences, and must write {_FAILED} for one that it cannot parse",
+            )
+        return [to_penn(trees, index) for index in range(len(trees))]
+
+
+Parser = SpacyParser | CommandParser
+
+
+def named_parser(option: str) -> Parser | None:
+    """The parser that a user's `--parser` names."""
+    kind, rest = split_parser(option)
+    if kind == "spacy":
+        return SpacyParser(str(Path(rest).expanduser()), trusted=True)
+    return CommandParser(rest) if kind == "command" else None
+
+
+def _as_written(line: str, spans: Iterable[int]) -> list[str]:
+    """The tokens without our marks, and in the case that the line gave them."""
+    text = normalize(line).replace(" ", "")
+    return [text[start:end] for start, end in pairwise(accumulate(spans, initial=0))]
+
+
+def _with_leaf_for_each(words: list[str], tree: str) -> str:
+    """The tree with one leaf for each word, even if the parser cut the words anew."""
+    leaves = [leaf for _, leaf in _LEAF.findall(tree)]
+    if not leaves:
+        return _FAILED
+    if len(leaves) == sum(map(bool, words)):
+        ours, theirs = [int(bool(word)) for word in words], [1] * len(leaves)
+    else:
+        ours, theirs = (list(map(_length, each)) for each in (words, leaves))
+        if sum(ours) != sum(theirs):
+            return _FAILED
+    held = Counter(each[0] for each in overlaps(ours, theirs))
+    counts = (held[leaf] for leaf in range(len(leaves)))
+    # Reading drops an empty element, and any phrase that it leaves empty.
+    return _LEAF.sub(lambda leaf: f"({leaf[1]} word)" * next(counts) or "(-NONE- *)", tree)
+
+
+def _length(word: str) -> int:
+    return len(_PENN_QUOTES.sub('"', plain_brackets(word)))

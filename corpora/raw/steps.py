@@ -1,0 +1,146 @@
+"""The steps of a recipe that start from raw text."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from corpora._scan import scan_tokens
+from corpora.arrays import starts, thin_sentences, tree_lengths
+from corpora.bitext import Sentences, Trees
+from corpora.direction import Direction, Side
+from corpora.errors import StsgError
+from corpora.raw.flat_trees import flat_where_failed
+from corpora.raw.language import AnyLanguage, Language, TokenizedLanguage
+from corpora.raw.parsers import Parser, Parsing, SpacyParser, named_parser
+from corpora.raw.workers import map_chunks
+
+logger = logging.getLogger(__name__)
+
+PARSER_FOLDER = "parser"
+_LINES_AT_ONCE = 50_000
+
+
+@dataclass(frozen=True)
+class RawSteps:
+    """Tokenising, truecasing and parsing, as they were done to the training text."""
+
+    source: AnyLanguage
+    target: AnyLanguage
+    direction: Direction
+    parser_record: Mapping[str, str] | None  # its kind, name and digest: only ever shown
+    tools: Mapping[str, str]  # the version of each package that decided the tokens or trees
+    parser: Parser | None = field(default=None, compare=False)  # one that may be run
+
+    def language(self, side: Side) -> AnyLanguage:
+        return self.source if side == self.direction.source else self.target
+
+    def tokenize(self, lines: Sequence[str], side: Side, threads: int | None = None) -> Sentences:
+        chunks = [lines[i : i + _LINES_AT_ONCE] for i in range(0, len(lines), _LINES_AT_ONCE)]
+        blocks = map_chunks(partial(_token_block, self.language(side)), chunks, threads)
+        words, lengths, word = scan_tokens(blocks)
+        return thin_sentences(Sentences(words, starts(lengths), word), np.ones(len(lines), bool))
+
+    def parse(self, lines: Sequence[str], tokens: Sentences, how: Parsing) -> Trees:
+        """A tree over the tokens of each line of the tree side; an empty one if that failed."""
+        return self.require_parser().parse(lines, tokens, self.language("tree"), how)
+
+    def trees(self, lines: Sequence[str], threads: int | None = None) -> Trees:
+        """Input to translate. A failed parse gives a flat tree, so that no text is lost."""
+        tokens = self.tokenize(lines, "tree", threads)
+        trees = self.parse(lines, tokens, Parsing(threads=threads))
+        failed = tree_lengths(trees) < np.diff(tokens.start)
+        if not failed.any():
+            return trees
+        logger.warning(
+            f"the parser failed on {failed.sum():,} of {len(lines):,} sentences, whose words are "
+            f"left in their order, such as {lines[int(failed.argmax())][:60]!r}"
+        )
+        return flat_where_failed(trees, tokens)
+
+    def require_parser(self) -> Parser:
+        if self.parser:
+            if self.parser.record() != self.parser_record:
+                raise StsgError("the model's copy of its parser is not the one that it records")
+            return self.parser
+        if not self.parser_record:
+            raise StsgError(
+                f"there is no parser for {self.language('tree').code} text: the trees were made "
+                "from word links, so they can only be the target (--tree-side target)"
+            )
+        if self.parser_record["kind"] == "command":
+            raise StsgError(
+                "the training text was parsed by a command, and stsg runs no command that a model "
+                "names. Give it again: --parser 'command:CMD'"
+            )
+        raise StsgError(
+            f"there is no copy here of the spaCy model {self.parser_record['name']!r}. "
+            "Give it again: --parser spacy:MODEL"
+        )
+
+    def with_parser(self, option: str) -> "RawSteps":
+        """With the parser that a user's `--parser` names."""
+        parser = named_parser(option)
+        if parser is None:
+            return self
+        if self.parser_record is None:
+            raise StsgError("this model was trained without a parser, so leave out --parser")
+        given = parser.record()
+        if "spacy" in (given["kind"], self.parser_record["kind"]) and given != self.parser_record:
+            logger.warning(
+                f"the model was trained on the trees of {self.parser_record['name']!r}, "
+                f"which is not {given['name']!r}"
+            )
+        return replace(self, parser=parser, parser_record=given)
+
+    def stored(self) -> dict[str, Any]:
+        return {
+            "tree_side": self.direction.tree_side,
+            "parser": self.parser_record and dict(self.parser_record),
+            "tools": dict(self.tools),
+            "source": self.source.stored(),
+            "target": self.target.stored(),
+        }
+
+    def save_parser(self, folder: Path) -> None:
+        if self.direction.reads_trees and isinstance(self.parser, SpacyParser):
+            self.parser.save(folder / PARSER_FOLDER)
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any], folder: Path) -> "RawSteps":
+        """Runs and imports nothing that `stored` names."""
+        source, target = (
+            TokenizedLanguage(each["code"]) if each.get("tokenized") else Language.from_stored(each)
+            for each in (stored["source"], stored["target"])
+        )
+        record = stored["parser"] and {k: stored["parser"][k] for k in ("kind", "name", "digest")}
+        copy = (folder / PARSER_FOLDER).absolute()
+        has_copy = record and record["kind"] == "spacy" and copy.is_dir()
+        parser = SpacyParser(str(copy), trusted=False) if has_copy else None
+        direction = Direction.of(stored["tree_side"])
+        _warn_of_other_versions(stored["tools"], folder)
+        return cls(source, target, direction, record, stored["tools"], parser)
+
+
+def installed_versions(packages: Iterable[str]) -> dict[str, str]:
+    """Of those that are installed."""
+    found = ((name, next(iter(metadata.distributions(name=name)), None)) for name in packages)
+    return {name: package.version for name, package in found if package}
+
+
+def _warn_of_other_versions(tools: Mapping[str, str], folder: Path) -> None:
+    for name, version in installed_versions(tools).items():
+        if version.split(".")[:2] != tools[name].split(".")[:2]:
+            logger.warning(
+                f"{folder} was made with {name} {tools[name]}, but {version} is installed, "
+                "which may prepare some text differently"
+            )
+
+
+def _token_block(language: AnyLanguage, lines: Sequence[str]) -> bytes:
+    return "".join([f"{language.tokenize(line)}\n" for line in lines]).encode()
