@@ -18,11 +18,12 @@ cdef int CLOSE = rules.CLOSE
 cdef int WORD = rules.WORD
 cdef int VARIABLE = rules.VARIABLE
 
+# Positions of words, or nodes in preorder, counted over the whole input.
 ctypedef vector[int64_t] Places
 
 
 cdef inline uint64_t extend(uint64_t key, int64_t token) noexcept nogil:
-    """A collision only adds places to try."""
+    """Hashes one more token into a key. A collision only adds places to try."""
     return (key ^ (key >> 29) ^ <uint64_t>(token + 1)) * 0x9E3779B97F4A7C15ULL
 
 
@@ -34,11 +35,13 @@ cdef inline Places* places_of(unordered_map[uint64_t, Places]& index, uint64_t k
 
 
 cdef class _StringMatcher:
-    cdef const int64_t[::1] start
-    cdef const int32_t[::1] word
-    cdef vector[int64_t] sentence
-    cdef vector[Places] places
-    cdef int64_t longest
+    """Matches a string side, in which a variable stands for any one or more words."""
+
+    cdef const int64_t[::1] start  # by sentence: its first position
+    cdef const int32_t[::1] word  # by position
+    cdef vector[int64_t] sentence  # by position
+    cdef vector[Places] places  # by word
+    cdef int64_t longest  # words in a sentence: a side of variables alone needs only room
 
     def __init__(self, start, word, size_t vocabulary_size):
         cdef int64_t sentence, at
@@ -69,7 +72,12 @@ cdef class _StringMatcher:
     cdef bint fits(
         self, const int32_t* side, int64_t size, int64_t at, int64_t room, int step
     ) noexcept nogil:
-        """Walks one way from the anchor, giving each run of words the first place that it fits."""
+        """Whether `size` symbols fit in the `room` words from `at`, walking by `step` (1 or -1).
+
+        This is wildcard matching: each run of words takes the first place where it fits, since a
+        later one only leaves less room. `run_symbol` and `run_used` are where the current run
+        began, in the side and in the sentence. The run at the anchor cannot move.
+        """
         cdef int64_t symbol = 0, used = 0, run_symbol = -1, run_used = 0
         while symbol < size:
             if room - used < size - symbol:
@@ -88,11 +96,17 @@ cdef class _StringMatcher:
 
 
 cdef class _TreeMatcher:
-    cdef const int32_t[::1] label, size, word
-    cdef vector[int64_t] parent
-    cdef unordered_map[uint64_t, Places] by_production, by_word, by_label
-    cdef vector[uint64_t] open_keys
-    cdef Places reached, next_reached
+    """Matches a fragment, whole or flat. Nodes are in preorder, so a first child comes next."""
+
+    cdef const int32_t[::1] label  # by node
+    cdef const int32_t[::1] size  # of its subtree, so `node + size` is the node after that
+    cdef const int32_t[::1] word  # of a preterminal; otherwise negative
+    cdef vector[int64_t] parent  # -1 at a root
+    # Nodes, by the hash of their label with their children's labels or ~word.
+    cdef unordered_map[uint64_t, Places] by_production
+    cdef unordered_map[uint64_t, Places] by_word, by_label
+    cdef vector[uint64_t] open_keys  # the productions so far of a fragment's unclosed nodes
+    cdef Places reached, next_reached  # for `has_leaves`
 
     def __init__(self, label, size, word):
         cdef int64_t node, child
@@ -113,6 +127,7 @@ cdef class _TreeMatcher:
             self.by_label[self.label[node]].push_back(node)
 
     cdef bint occurs(self, const int32_t* fragment, int64_t size) noexcept nogil:
+        """Tries the ancestor, `depth` levels up, of each node with the rarest production."""
         cdef Places* rarest = NULL
         cdef Places* places
         cdef int64_t index, node, depth = 0
@@ -142,6 +157,7 @@ cdef class _TreeMatcher:
         return False
 
     cdef bint matches(self, const int32_t* fragment, int64_t size, int64_t root) noexcept nogil:
+        """Walks the fragment and the tree in step: `node` is the next child of `inside`."""
         cdef int64_t index, inside = self.parent[root], node = root
         cdef int64_t end = root + self.size[root]
         cdef int kind, symbol
@@ -163,6 +179,7 @@ cdef class _TreeMatcher:
         return True
 
     cdef bint occurs_flat(self, const int32_t* fragment, int64_t size) noexcept nogil:
+        """Tries the nodes with the root's label or, if one is rarer, those above a word."""
         cdef int root = fragment[0] >> KIND_BITS
         cdef Places* rarest = places_of(self.by_label, root)
         cdef Places* places
@@ -214,6 +231,7 @@ cdef inline bint contains(Places& places, int64_t wanted) noexcept nogil:
 
 
 def mark_strings(table, start, word, uint8_t[::1] matched):
+    """Sets `matched` for each rule whose string side occurs in the sentences."""
     cdef _StringMatcher matcher = _StringMatcher(start, word, len(table.string_words))
     cdef const int64_t[::1] first = table.string_start
     cdef const int32_t[::1] symbols = table.string
@@ -224,6 +242,7 @@ def mark_strings(table, start, word, uint8_t[::1] matched):
 
 
 def mark_fragments(table, label, size, word, bint flat, uint8_t[::1] matched):
+    """Sets `matched` for each rule whose fragment occurs in the trees."""
     cdef _TreeMatcher matcher = _TreeMatcher(label, size, word)
     cdef const int64_t[::1] first = table.fragment_start
     cdef const int32_t[::1] tokens = table.fragment

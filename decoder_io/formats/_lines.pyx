@@ -1,4 +1,8 @@
-"""Spells rules as lines of text, from pieces that are escaped and encoded beforehand."""
+"""Spells rules as lines of text, from pieces that are escaped and encoded beforehand.
+
+`line.py` describes a line as a list of parts, such as a side, a number or the links. The writer
+then runs through that list for each rule, and only copies bytes.
+"""
 
 from libc.math cimport exp, fabs, floor, log10, pow
 from libc.stdint cimport int32_t, int64_t
@@ -21,18 +25,18 @@ cdef enum Kind:
 cdef cppclass Part:
     Kind kind
     string text  # TEXT's own, or what ends a node or a link
-    string separator
-    string before_link
-    string within_link
-    vector[string] labels  # a root's or an opening node's; none for a flat fragment
-    vector[string] words
-    vector[string] before_number  # a variable's, by label
-    vector[string] after_number  # likewise; none if variables carry no number
-    const float* values
-    bint exponentiate
-    bint string_first
-    bint link_variables
-    bint count_variables
+    string separator  # between a side's symbols, or between links
+    string before_link  # what opens a link
+    string within_link  # what stands between its two positions
+    vector[string] labels  # by label: a root, or what opens a node; empty for a flat fragment
+    vector[string] words  # by word id
+    vector[string] before_number  # by label: a variable, up to its number
+    vector[string] after_number  # the rest of it; empty if variables carry no number
+    const float* values  # NUMBER's, by rule
+    bint exponentiate  # the values are logarithms, and the format wants probabilities
+    bint string_first  # a link starts with its position in the string
+    bint link_variables  # each variable's two places are a link too
+    bint count_variables  # positions count variables as well as words
 
 
 cdef inline void append_integer(string& out, int64_t value) noexcept nogil:
@@ -60,13 +64,13 @@ cdef void append_number(string& out, double value) noexcept nogil:
         append_integer(out, <int64_t>(value + 0.5))
         return
     cdef int exponent = <int>floor(log10(value))
-    cdef int places = 5 - exponent
+    cdef int places = 5 - exponent  # after the point, for six digits in all
     cdef double scale = POWERS_OF_TEN[places] if 0 <= places < 32 else pow(10.0, places)
     cdef int64_t digits = <int64_t>(value * scale + 0.5)
     cdef bint scientific = not -5 < exponent < 5
     if scientific:
         places = 5
-    while places > 0 and digits % 10 == 0:
+    while places > 0 and digits % 10 == 0:  # trailing zeros
         digits //= 10
         places -= 1
     cdef int64_t unit = <int64_t>POWERS_OF_TEN[places]
@@ -84,16 +88,22 @@ cdef void append_number(string& out, double value) noexcept nogil:
 cdef class LineWriter:
     """A line is the parts added to the writer, in order."""
 
+    # The RuleTable's arrays of these names.
     cdef const int64_t[::1] fragment_start, string_start, links_start
     cdef const int32_t[::1] fragment, string, links
-    cdef bint number_by_string
-    cdef int first_number
+    cdef bint number_by_string  # variables are numbered along the string, not along the tree
+    cdef int first_number  # of a variable
     cdef vector[Part] parts
     cdef list columns  # keeps the parts' values alive
-    # Of the rule in hand: each variable's label, number and place on each side; each
-    # position's rank among its side's words.
-    cdef vector[int] label, number, leaf, position, leaf_rank, position_rank
-    cdef vector[int64_t] pairs
+
+    # Of the rule in hand, by variable in the tree's order:
+    cdef vector[int] label
+    cdef vector[int] number  # as it is written, but from 0
+    cdef vector[int] leaf  # its place among the fragment's leaves
+    cdef vector[int] position  # its place in the string
+    # By leaf, and by position: the words before it, for links that do not count variables.
+    cdef vector[int] leaf_rank, position_rank
+    cdef vector[int64_t] pairs  # its links as `first << 32 | second`, so that they sort
 
     def __init__(self, table, bint number_by_string, int first_number):
         self.fragment_start, self.fragment = table.fragment_start, table.fragment
@@ -139,13 +149,14 @@ cdef class LineWriter:
         with nogil:
             out.reserve(256 * (last - first))
             for rule in range(first, last):
-                self.survey(rule)
+                self.index_variables(rule)
                 for index in range(self.parts.size()):
                     self.append_part(out, &self.parts[index], rule)
                 out.push_back(b"\n")
         return out
 
-    cdef void survey(self, int64_t rule) noexcept nogil:
+    cdef void index_variables(self, int64_t rule) noexcept nogil:
+        """Fills in the fields of the rule in hand. In the string, ~k is the k-th variable."""
         cdef int64_t at
         cdef int kind, symbol, seen = 0
         self.label.clear()
