@@ -40,6 +40,7 @@ class Option:
     low: float | None = None  # the least number allowed
     high: float | None = None  # the greatest
     below: float | None = None  # in place of `high`, a bound that is itself refused
+    choices: tuple[str, ...] = ()  # of a `str`, where they are found as the program starts
     flags: tuple[str, ...] = ()  # by default the name, with hyphens
     split: str | None = None  # a pattern for what separates the items of a tuple
     default: str | None = None  # in words, where the value does not say it
@@ -84,7 +85,8 @@ class Declaration:
 
     @property
     def choices(self) -> list[str]:
-        return [x for kind in self.kinds if get_origin(kind) is Literal for x in get_args(kind)]
+        literals = (kind for kind in self.kinds if get_origin(kind) is Literal)
+        return [*self.option.choices, *(x for kind in literals for x in get_args(kind))]
 
     @property
     def is_number(self) -> bool:

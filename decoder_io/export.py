@@ -1,24 +1,70 @@
 """An export folder: a table, and all else that its decoder needs to translate with it."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from corpora.errors import StsgError
+from corpora.recipe import Recipe
 from decoder_io.formats import get_format
-from decoder_io.formats.base import DecoderFormat, Setup, text_of
+from decoder_io.formats.base import DecoderFormat, Format, Setup, text_of
 from decoder_io.weights import starting_weights
 from stsg.runs import files
 from stsg.synchronous.rules import RuleShape, RuleTable
 
-DESCRIPTION_FILE = "export.json"
-EXPORT = files.Format("stsg-export-description", 1)
+DESCRIPTION_FILE, _VOCABULARY_FILE = "export.json", "vocabulary.json"
+# Version 1 held the recipe too, and had no vocabulary beside it.
+EXPORT = files.Format("stsg-export-description", 2)
+_VOCABULARY = files.Format("stsg-export-vocabulary", 1)
 
 # With no language model to pay for each word, a bonus for words only pads the output. Glue
 # and copying must cost more than the rarest rules, since nothing else speaks for using those.
 _WITHOUT_LM = {"words": 0.0, "rules": 0.0, "confidence": 0.0, "glue": -20.0, "unknown": -20.0}
+
+
+class Vocabulary(NamedTuple):
+    """What a table's rules use, unescaped."""
+
+    labels: list[str]
+    source_words: list[str]
+    target_words: list[str]
+
+
+@dataclass(frozen=True)
+class Export:
+    """A folder that `write_export` filled."""
+
+    folder: Path
+    form: Format
+    table: str  # its file's name
+    features: list[str]  # in order
+    recipe: Recipe
+
+    @classmethod
+    def load(cls, folder: Path | str) -> Self:
+        path = Path(folder) / DESCRIPTION_FILE
+        if not path.is_file():
+            raise StsgError(f"{folder} holds no table that stsg exported: it has no {path.name}")
+        stored = files.read_json(path)
+        EXPORT.check(path, stored)
+        with files.blaming(path):
+            form = get_format(stored["table_format"], stored["tree_side"])
+            table, features = stored["table"], list(stored["features"])
+        return cls(path.parent, form, table, features, Recipe.load(folder))
+
+    def vocabulary(self) -> Vocabulary | None:
+        """Only a decoder's folder has one, and not in version 1."""
+        path = self.folder / _VOCABULARY_FILE
+        if not path.is_file():
+            return None
+        stored = files.read_json(path)
+        _VOCABULARY.check(path, stored)
+        with files.blaming(path):
+            return Vocabulary(*(list(stored[name]) for name in Vocabulary._fields))
 
 
 def rule_shape(format: str, tree_side: str) -> RuleShape:
@@ -32,21 +78,25 @@ def write_export(
     *,
     format: str,
     tree_side: str,
-    binarize: str,
+    recipe: Recipe | None = None,
+    binarize: Any = None,
     keep_function_tags: bool = False,
     extra_weights: Mapping[str, float] | None = None,
 ) -> dict[str, Any]:
     """Write a table of the format's `rule_shape`, from one or more parts, into an existing folder.
 
     A decoder's format also gets glue, labels for unknown words, configs and a usage note, all
-    with relative paths. `binarize` and `keep_function_tags` say how the table's trees were made,
-    so that input can be prepared alike. Returns facts for the report.
+    with relative paths. The `recipe` of the table's corpus is stored, so that input can be
+    prepared alike. Returns facts for the report.
     """
     form = get_format(format, tree_side)
+    recipe = recipe or Recipe(binarize, keep_function_tags)
     facts: dict[str, Any] = {"table": form.table_file}
     parts = iter(parts)
     table = next(parts)  # every part has the same labels and features
     written = too_long = 0
+    tree_words: set[str] = set()
+    string_words: set[str] = set()
 
     def loadable(part: RuleTable) -> RuleTable:
         nonlocal written, too_long
@@ -54,21 +104,25 @@ def write_export(
             too_long += len(part) - int(fits.sum())
             part = part.select(np.flatnonzero(fits))
         written += len(part)
-        return part.with_own_words()
+        part = part.with_own_words()
+        tree_words.update(part.tree_words)
+        string_words.update(part.string_words)
+        return part
 
     form.write_parts(map(loadable, chain([table], parts)), folder / form.table_file)
     if too_long:
         facts["rules_too_long_for_decoder"] = too_long
     if isinstance(form, DecoderFormat):
-        write_texts(folder, _decoder_files(form, format, table, binarize, extra_weights or {}))
+        write_texts(
+            folder, _decoder_files(form, format, table, recipe.binarize, extra_weights or {})
+        )
         facts["config"] = format + form.config_suffix
-    description = {
-        "table_format": format,
-        "tree_side": tree_side,
-        "binarize": binarize,
-        "keep_function_tags": keep_function_tags,
-        "features": list(table.features),
-    }
+        words = form.direction.orient(sorted(tree_words), sorted(string_words))
+        vocabulary = Vocabulary(table.labels, *words)._asdict()
+        files.write_json(folder / _VOCABULARY_FILE, _VOCABULARY.header() | vocabulary)
+    recipe.save(folder)
+    description = {"table_format": format, "tree_side": tree_side, "features": list(table.features)}
+    description["binarize"] = recipe.binarize
     files.write_json(folder / DESCRIPTION_FILE, EXPORT.header() | description | facts)
     return facts | {"rules_written": written}
 
@@ -94,7 +148,7 @@ def _decoder_files(
 
 
 def _usage(form: DecoderFormat, stem: str) -> str:
-    source = "TREES" if form.source == "tree" else "SENTENCES"
+    source = "TREES" if form.direction.reads_trees else "SENTENCES"
 
     def commands(config: str) -> list[str]:
         return [
@@ -105,8 +159,7 @@ def _usage(form: DecoderFormat, stem: str) -> str:
 
     return text_of(
         [
-            f"A {form.source}-to-{form.target} table for {form.title}. "
-            "To translate, run in this folder:",
+            f"A {form.direction} table for {form.title}. To translate, run in this folder:",
             "",
             *commands(stem),
             "",

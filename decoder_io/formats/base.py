@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from xopen import xopen
 
 from corpora.bitext import ROOT_LABEL
+from corpora.direction import Direction, Side
 from corpora.errors import InputError
 from corpora.text import read_lines
 from decoder_io.formats.building import TableBuilder
 from decoder_io.formats.escaping import Spelling
 from decoder_io.formats.line import Line
-from decoder_io.weights import TreeSide
 from stsg.synchronous.rules import KIND_BITS, USUAL_FEATURES, WORD, RuleShape, RuleTable
 
 # A chart decoder matches strings, so it cannot see inner nodes, and it drops unary cycles.
@@ -27,18 +27,18 @@ RESERVED_LABEL = r"^(?:G(?=OAL\Z)|O(?=OV\Z))"
 
 
 class Format(ABC):
-    """One way to write a table, in one direction."""
+    """One way to spell a table, in one direction. It never decides which rules a table has."""
 
     title: ClassVar[str]
     table_file: ClassVar[str] = "rule-table.gz"
-    shape: ClassVar[RuleShape] = RuleShape()
+    shape: ClassVar[RuleShape] = RuleShape()  # what its decoder can tell apart and apply
+    is_for_decoder: ClassVar[bool] = False
+    takes_extra_features: ClassVar[bool] = True  # beyond USUAL_FEATURES
     spelling: Spelling
 
     def __init__(self, tree_side: str) -> None:
-        self.tree_side: TreeSide = "source" if tree_side == "source" else "target"
-        self.source, self.target = (
-            ("tree", "string") if tree_side == "source" else ("string", "tree")
-        )
+        self.direction = Direction.of(tree_side)
+        self.tree_side = self.direction.tree_side
 
     @abstractmethod
     def line(self, table: RuleTable) -> Line: ...
@@ -66,10 +66,10 @@ class Format(ABC):
         add_line = self.parser(builder, features)
         for number, line in enumerate(lines, 1):
             try:
-                if line:
+                if line.strip(" \t"):
                     add_line(line)
             except (ValueError, LookupError, TypeError, OverflowError) as error:
-                cause = f"not a {self.source}-to-{self.target} rule in {self.title} format: {error}"
+                cause = f"not a {self.direction} rule in {self.title} format: {error}"
                 raise InputError(path, number, cause) from None
         table = builder.table()
         for name, values in table.features.items():
@@ -100,6 +100,7 @@ class Setup:
 class DecoderFormat(Format):
     """A format that comes with the rest of what its decoder needs."""
 
+    is_for_decoder = True
     program: ClassVar[str]
     config_suffix: ClassVar[str] = ".ini"
     lm_file: ClassVar[str] = "lm.arpa"
@@ -128,9 +129,18 @@ class DecoderFormat(Format):
         """The input line for a tree."""
         return bracketed
 
+    def input_line(self, number: int, words: Sequence[str], tree: str) -> str:
+        """The line for that input, counted from 1. `tree` is empty for string-to-tree."""
+        return self.tree_input(tree, words) if tree else " ".join(words)
+
+    @property
+    def string_first(self) -> bool:
+        """Whether a link, which is written source first, starts with the string's position."""
+        return not self.direction.reads_trees
+
     def target_word(self, word: str) -> str:
-        spelling = self.spelling
-        return spelling.tree_word(word) if self.target == "tree" else spelling.string_word(word)
+        _, spell = self.direction.orient(self.spelling.tree_word, self.spelling.string_word)
+        return spell(word)
 
     def loadable(self, table: RuleTable) -> NDArray[np.bool_]:
         """Which rules are within the decoder's fixed limits."""
@@ -138,8 +148,8 @@ class DecoderFormat(Format):
 
     def conditionals(self) -> tuple[str, str, str, str]:
         """Our names for p(e|f), p(f|e), lex(e|f) and lex(f|e), where f is the source."""
-        forward = f"{self.target}_given_{self.source}"
-        backward = f"{self.source}_given_{self.target}"
+        source, target = self.direction.source, self.direction.target
+        forward, backward = f"{target}_given_{source}", f"{source}_given_{target}"
         return forward, backward, f"lexical_{forward}", f"lexical_{backward}"
 
     def short_names(self, features: Iterable[str]) -> dict[str, str]:
@@ -149,8 +159,7 @@ class DecoderFormat(Format):
 
     def side_counts(self, table: RuleTable) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """The counts of each rule's source side and target side."""
-        counts = table.tree_count, table.string_count
-        return counts if self.tree_side == "source" else counts[::-1]
+        return self.direction.orient(table.tree_count, table.string_count)
 
     def unknown_word_labels(self, table: RuleTable) -> dict[str, float]:
         shares = table.unknown_word_labels
@@ -168,8 +177,8 @@ def extra_features(features: Iterable[str]) -> list[str]:
     return [name for name in features if name not in USUAL_FEATURES]
 
 
-def word_counts(table: RuleTable, side: str) -> NDArray[np.int32]:
-    """How many words each rule has on its "tree" or "string" side."""
+def word_counts(table: RuleTable, side: Side) -> NDArray[np.int32]:
+    """How many words each rule has on that side."""
     if side == "tree":
         start, is_word = table.fragment_start, table.fragment & ((1 << KIND_BITS) - 1) == WORD
     else:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from corpora.direction import Direction
 from stsg.synchronous.rules import (
     CLOSE,
     KIND_BITS,
@@ -64,7 +65,7 @@ class TableBuilder:
     """Numbers the tokens, checks each rule, and puts the rules in a table's order."""
 
     def __init__(self, tree_side: str, unescape: Callable[[str], str] = str) -> None:
-        self._tree_is_source = tree_side == "source"
+        self._tree_is_source = Direction.of(tree_side).reads_trees
         self._unescape = unescape
         self._labels: dict[str, int] = {}
         self._tree_words: dict[str, int] = {}

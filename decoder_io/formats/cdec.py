@@ -3,10 +3,12 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
 
+from corpora.direction import STRING_TO_TREE, TREE_TO_STRING
 from decoder_io.formats import fields
 from decoder_io.formats.base import (
     CHART_SHAPE,
@@ -64,10 +66,14 @@ class _Cdec(DecoderFormat):
     def _features_and_links(self, line: Line, table: RuleTable) -> Line:
         names = self.short_names(table.features)
         line.field().numbers({short: table.features[name] for name, short in names.items()}, "%s=")
-        return line.text(" p=1").field().links(string_first=self.source == "string")
+        return line.text(" p=1").field().links(string_first=self.string_first)
 
-    def _feature_names(self) -> dict[str, str | None]:
-        return {"p": None, **{short: name for name, short in self.short_names(()).items()}}
+    def _features_parser(self) -> Callable[[str], list[tuple[str, float]]]:
+        names = {"p": None, **{short: name for name, short in self.short_names(()).items()}}
+        # cdec's own names for bare numbers.
+        return lambda field: fields.feature_values(
+            field, names, map("PhraseModel_{}".format, count())
+        )
 
     @abstractmethod
     def _options(self, setup: Setup) -> list[str]:
@@ -118,13 +124,13 @@ class CdecStringToTree(_Cdec):
         return self._features_and_links(line, table)
 
     def parser(self, builder: TableBuilder, features: Sequence[str]) -> Callable[[str], None]:
-        parse_sides, names = hiero_sides_parser(builder), self._feature_names()
+        parse_sides, parse_features = hiero_sides_parser(builder), self._features_parser()
         parse_links = fields.link_parser(string_first=True)
 
         def add_line(line: str) -> None:
-            root, source, target, scores, links = fields.split_fields(line, 4, 5)
+            root, source, target, scores, links = fields.split_fields(line, 3, 5)
             fragment, string = parse_sides(root, source, target)
-            builder.add(fragment, string, parse_links(links), fields.named_values(scores, names))
+            builder.add(fragment, string, parse_links(links), parse_features(scores))
 
         return add_line
 
@@ -165,18 +171,23 @@ class CdecTreeToString(_Cdec):
 
     def parser(self, builder: TableBuilder, features: Sequence[str]) -> Callable[[str], None]:
         parse_source = fields.bracketed_fragment(builder, variable=r"\[(.+)\]")
-        names = self._feature_names()
+        parse_features = self._features_parser()
         parse_target = fields.side_parser(
             r"\[(\d+)\]", fields.numbered_from(1), builder.string_word
         )
         parse_links = fields.link_parser(string_first=False)
 
         def add_line(line: str) -> None:
+            if line.startswith("#"):  # a comment
+                return
             source, target, scores, links = fields.split_fields(line, 3, 4)
-            values = fields.named_values(scores, names)
+            values = parse_features(scores)
             builder.add(parse_source(source), parse_target(target), parse_links(links), values)
 
         return add_line
 
     def _options(self, setup: Setup) -> list[str]:
         return ["formalism=t2s"]
+
+
+FORMATS = {STRING_TO_TREE: CdecStringToTree, TREE_TO_STRING: CdecTreeToString}

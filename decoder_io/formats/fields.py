@@ -1,7 +1,8 @@
 """Parsers for the fields that several formats share."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain, count
 
 from decoder_io.formats.building import Memo, TableBuilder
 from stsg.synchronous.rules import CLOSE
@@ -18,7 +19,8 @@ def split_fields(line: str, needed: int, most: int) -> list[str]:
 
 
 def tokens(field: str) -> list[str]:
-    return field.strip(" ").split(" ")
+    """Only a space separates: other white space may be part of a word."""
+    return list(filter(None, field.split(" ")))
 
 
 def link_parser(string_first: bool) -> Callable[[str], Links]:
@@ -33,16 +35,37 @@ def link_parser(string_first: bool) -> Callable[[str], Links]:
     return Memo(parse).__getitem__
 
 
-def named_values(field: str, names: Mapping[str, str | None]) -> list[tuple[str, float]]:
-    """Reads `name=value ..`. `names` renames features, or with None leaves them out."""
+def score_names(known: Sequence[str]) -> Iterator[str]:
+    """For a line's unnamed scores: the known names, and then `score_N` by their place from 1."""
+    return chain(known, (f"score_{place}" for place in count(len(known) + 1)))
+
+
+def feature_values(
+    field: str,
+    names: Mapping[str, str | None],
+    unnamed: Iterator[str] | None = None,
+    sign: int = 1,
+) -> list[tuple[str, float]]:
+    """Reads `name=value ..`. `names` renames features, or with None leaves them out.
+
+    Where the format allows bare numbers, they take the names of `unnamed` in turn, and `sign`.
+    """
     values = []
     for item in field.split():
         key, _, value = item.rpartition("=")
         if not key:
-            raise ValueError(f"a feature should be name=value, not {item!r}")
-        if name := names.get(key, key):
+            if unnamed is None:
+                raise ValueError(f"a feature should be name=value, not {item!r}")
+            values.append((next(unnamed), sign * float(item)))
+        elif name := names.get(key, key):
             values.append((name, float(value)))
     return values
+
+
+def three_counts(field: str, defaults: tuple[float, float, float]) -> list[float]:
+    """No decoder reads the counts, so tools write any number of them."""
+    given = list(map(float, field.split()[:3]))
+    return [*given, *defaults[len(given) :]]
 
 
 def bracketed_fragment(builder: TableBuilder, variable: str) -> Callable[[str], list[int]]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from corpora.bitext import ROOT_LABEL
+from corpora.direction import STRING_TO_TREE
 from decoder_io.formats import fields
 from decoder_io.formats.base import (
     CHART_SHAPE,
@@ -63,11 +64,8 @@ class JoshuaStringToTree(DecoderFormat):
         parse_links = fields.link_parser(string_first=True)
 
         def add_line(line: str) -> None:
-            root, source, target, scores, links = fields.split_fields(line, 4, 5)
-            items = scores.split()
-            costs = zip(columns, items[: len(columns)], strict=True)
-            values = [(name, -float(cost)) for name, cost in costs]
-            values += fields.named_values(" ".join(items[len(columns) :]), {})
+            root, source, target, scores, links = fields.split_fields(line, 3, 5)
+            values = fields.feature_values(scores, {}, fields.score_names(columns), sign=-1)
             builder.add(*parse_sides(root, source, target), parse_links(links), values)
 
         return add_line
@@ -103,3 +101,6 @@ class JoshuaStringToTree(DecoderFormat):
 
     def arguments(self, stem: str) -> list[str]:
         return ["-c", stem + self.config_suffix]
+
+
+FORMATS = {STRING_TO_TREE: JoshuaStringToTree}

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from corpora.direction import STRING_TO_TREE, TREE_TO_STRING
 from decoder_io.formats.base import Format
 from decoder_io.formats.building import TableBuilder
 from decoder_io.formats.escaping import Spelling
@@ -49,3 +50,6 @@ class JsonLines(Format):
 
     def parser(self, builder: TableBuilder, features: Sequence[str]) -> Callable[[str], None]:
         return lambda line: builder.add_rule(rule_from_record(dict(json.loads(line))))
+
+
+FORMATS = {STRING_TO_TREE: JsonLines, TREE_TO_STRING: JsonLines}

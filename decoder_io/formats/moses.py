@@ -4,10 +4,10 @@ import math
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, count
 from typing import ClassVar
 
 from corpora.bitext import ROOT_LABEL
+from corpora.direction import STRING_TO_TREE, TREE_TO_STRING
 from decoder_io.formats import fields
 from decoder_io.formats.base import (
     CHART_SHAPE,
@@ -64,26 +64,24 @@ class _Moses(DecoderFormat):
         scores = {name: table.features[name] for name in self.columns(table.features)}
         source_count, target_count = self.side_counts(table)
         line.field().numbers(scores, exponentiate=True)
-        line.field().links(string_first=self.source == "string", link_variables=True)
+        line.field().links(string_first=self.string_first, link_variables=True)
         line.field().numbers({"target": target_count, "source": source_count, "rule": table.count})
         return line.text(" ||| |||")
 
     def parser(self, builder: TableBuilder, features: Sequence[str]) -> Callable[[str], None]:
         known = self.columns(features) if features else self.columns(())[:4]
-        parse_links = fields.link_parser(string_first=self.source == "string")
+        parse_links = fields.link_parser(string_first=self.string_first)
         parse_sides = self._sides_parser(builder)
         logarithm = Memo(_logarithm)
 
         def add_line(line: str) -> None:
             source, target, scores, alignment, counts = fields.split_fields(line, 3, 5)
             links = parse_links(alignment)
-            target_count, source_count, joint = map(float, counts.split()[:3] or "001")
-            if self.source == "string":
-                source_count, target_count = target_count, source_count
-            names = chain(known, (f"score_{n}" for n in count(len(known) + 1)))
-            values = zip(names, logarithm.each(scores.split()), strict=False)
+            target_count, source_count, joint = fields.three_counts(counts, (0, 0, 1))
+            side_counts = self.direction.orient(source_count, target_count)
+            values = zip(fields.score_names(known), logarithm.each(scores.split()), strict=False)
             fragment, string = parse_sides(source, target, links)
-            builder.add(fragment, string, links, values, (joint, source_count, target_count))
+            builder.add(fragment, string, links, values, (joint, *side_counts))
 
         return add_line
 
@@ -244,3 +242,6 @@ class MosesTreeToString(_Moses):
             "cube-pruning-pop-limit": ["100"],
             "feature": [self._table_feature("RuleTable", setup)],
         }
+
+
+FORMATS = {STRING_TO_TREE: MosesStringToTree, TREE_TO_STRING: MosesTreeToString}

@@ -1,15 +1,17 @@
 """NiuTrans: flat rules with eleven scores, in either direction."""
 
 import heapq
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
 
 import numpy as np
 from numpy.typing import NDArray
 
+from corpora.direction import STRING_TO_TREE, TREE_TO_STRING
 from decoder_io.formats import fields
 from decoder_io.formats.base import CHART_SHAPE, DecoderFormat, Native, Setup, text_of, word_counts
 from decoder_io.formats.building import TableBuilder
@@ -28,6 +30,7 @@ class _NiuTrans(DecoderFormat):
     program = "NiuTrans.Decoder"
     table_file = "rule-table"
     config_suffix = ".config"
+    takes_extra_features = False
     lm_file = "lm.trie.data"
     spelling = Spelling(NUMBERED.escaping("[=|]"), _WORD, _WORD, NUMBERED.unescape)
 
@@ -42,46 +45,68 @@ class _NiuTrans(DecoderFormat):
         return {name: Native(str(place)) for place, name in places.items()}
 
     def _with_source(self, table: RuleTable) -> Line:
-        line = Line(table, self.spelling, number_by_string=self.source == "string", first_number=1)
-        return line.string("#%s") if self.source == "string" else line.tree("#%s", None)
+        line = Line(table, self.spelling, number_by_string=self.string_first, first_number=1)
+        return line.tree("#%s", None) if self.direction.reads_trees else line.string("#%s")
 
-    def _source_given_root(self, table: RuleTable) -> NDArray[np.float64]:
-        sources = self._with_source(table).root(" %s").column().combine_chunks()
-        group: NDArray[np.int32] = sources.dictionary_encode().indices.to_numpy()
-        each = table.features["rule_given_root"].astype(np.float64)
-        total: NDArray[np.float64] = np.full(len(table), -np.inf)
-        np.logaddexp.at(total, group, each)
-        return total[group]
+    def _whole_sources(self, parts: Iterable[RuleTable]) -> Iterator[list[RuleTable]]:
+        """The parts, cut again and grouped so that no source side has rules in two groups."""
+        held: list[RuleTable] = []  # the rules so far of the last source side
+        last = None
+        for part in filter(len, parts):
+            sources = self._with_source(part).column().to_numpy()
+            others = np.flatnonzero(sources != sources[-1])
+            cut = others[-1] + 1 if len(others) else 0
+            if cut or sources[-1] != last:
+                yield [*held, part.select(np.arange(cut))]
+                held = []
+            held.append(part.select(np.arange(cut, len(part))))
+            last = sources[-1]
+        if held:
+            yield held
+
+    def _sources_given_roots(self, tables: list[RuleTable]) -> list[NDArray[np.float64]]:
+        """For each rule, ln of the sum of p(rule | root) over those with its source and root."""
+        keys = [self._with_source(table).root(" %s").column().to_numpy() for table in tables]
+        numbers: dict[str, int] = {}
+        group = np.array([numbers.setdefault(key, len(numbers)) for key in chain(*keys)], np.intp)
+        each = np.concatenate([table.features["rule_given_root"] for table in tables])
+        total = np.full(len(numbers), -np.inf)
+        np.logaddexp.at(total, group, each.astype(np.float64))
+        return np.split(total[group], np.cumsum(list(map(len, tables)))[:-1])
 
     def line(self, table: RuleTable) -> Line:
+        return self._line(table, *self._sources_given_roots([table]))
+
+    def _line(self, table: RuleTable, source_given_root: NDArray[np.float64]) -> Line:
         line = self._with_source(table).field()
-        (line.tree("#%d", None) if self.target == "tree" else line.string("#%d")).field()
+        (line.string("#%d") if self.direction.reads_trees else line.tree("#%d", None)).field()
         line.root("%s").field().numbers({name: table.features[name] for name in self._columns()})
         line.text(" 1 ").numbers(
             {
                 "rule given root": table.features["rule_given_root"],
-                "source given root": self._source_given_root(table),
+                "source given root": source_given_root,
                 "lexicalised": word_counts(table, "tree") + word_counts(table, "string") > 0,
                 "composed": np.zeros(len(table)),  # a table does not record it
                 "rare": table.count < _RARE_BELOW,
             }
         )
         line.text(" 0").field()
-        return line.links(string_first=self.source == "string", link_variables=True)
+        return line.links(string_first=self.string_first, link_variables=True)
 
     def write_parts(self, parts: Iterable[RuleTable], path: Path) -> None:
         """NiuTrans's tools expect plain text, in byte order."""
         with ExitStack() as stack:
             runs = []
-            for part in parts:
+            for tables in self._whole_sources(parts):
+                lines = map(self._line, tables, self._sources_given_roots(tables))
                 run = stack.enter_context(TemporaryFile(dir=path.parent))
-                run.writelines(sorted(BytesIO(b"".join(self.line(part).blocks()))))
+                run.writelines(sorted(BytesIO(b"".join(chain(*map(Line.blocks, lines))))))
                 run.seek(0)
                 runs.append(run)
             stack.enter_context(path.open("wb")).writelines(heapq.merge(*runs))
 
     def parser(self, builder: TableBuilder, features: Sequence[str]) -> Callable[[str], None]:
-        from_tree = self.source == "tree"
+        from_tree = self.direction.reads_trees
         words = builder.tree_word, builder.string_word
         parse_source = fields.side_parser(
             "#(.+)",
@@ -142,3 +167,6 @@ class NiuTransTreeToString(_NiuTrans):
 
     def tree_input(self, bracketed: str, words: Sequence[str]) -> str:
         return f"{' '.join(words)} |||| ( {bracketed} )"
+
+
+FORMATS = {STRING_TO_TREE: NiuTransStringToTree, TREE_TO_STRING: NiuTransTreeToString}

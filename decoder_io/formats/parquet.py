@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from corpora.direction import STRING_TO_TREE, TREE_TO_STRING
 from decoder_io.formats import jsonl
 from decoder_io.formats.building import table_from_rules
 from decoder_io.formats.line import Line
@@ -53,3 +54,6 @@ class Parquet(jsonl.JsonLines):
             for row in batch.to_pylist()
         )
         return table_from_rules(map(jsonl.rule_from_record, records), self.tree_side)
+
+
+FORMATS = {STRING_TO_TREE: Parquet, TREE_TO_STRING: Parquet}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from corpora.direction import STRING_TO_TREE, TREE_TO_STRING
 from decoder_io.formats import fields
 from decoder_io.formats.base import Format
 from decoder_io.formats.building import TableBuilder
@@ -36,9 +37,12 @@ class Text(Format):
 
         def add_line(line: str) -> None:
             tree, string, scores, links = fields.split_fields(line, 3, 4)
-            values = dict(fields.named_values(scores, {}))
+            values = dict(fields.feature_values(scores, {}))
             counts = values.pop("count", 1), 0, 0
             sides = parse_tree(tree), parse_string(string)
             builder.add(*sides, parse_links(links), values.items(), counts)
 
         return add_line
+
+
+FORMATS = {STRING_TO_TREE: Text, TREE_TO_STRING: Text}

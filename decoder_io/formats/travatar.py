@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 
+from corpora.direction import STRING_TO_TREE, TREE_TO_STRING
 from decoder_io.formats import fields
 from decoder_io.formats.base import (
     CHART_SHAPE,
@@ -42,30 +43,31 @@ class _Travatar(DecoderFormat):
         names = self.short_names(table.features)
         scores = {short: table.features[name] for name, short in names.items()}
         source_count, target_count = self.side_counts(table)
-        line.field().numbers(scores, "%s=").text(" p=1 w=").number(word_counts(table, self.target))
+        line.field().numbers(scores, "%s=").text(" p=1 w=").number(
+            word_counts(table, self.direction.target)
+        )
         line.field().numbers({"rule": table.count, "source": source_count, "target": target_count})
-        return line.field().links(string_first=self.source == "string", count_variables=False)
+        return line.field().links(string_first=self.string_first, count_variables=False)
 
     def parser(self, builder: TableBuilder, features: Sequence[str]) -> Callable[[str], None]:
         # The decoder counts rules and words itself.
         names: dict[str, str | None] = {"p": None, "w": None}
         names |= {short: name for name, short in self.short_names(()).items()}
-        parse_links = fields.link_parser(string_first=self.source == "string")
+        parse_links = fields.link_parser(string_first=self.string_first)
         parse_sides = self._sides_parser(builder)
 
         def add_line(line: str) -> None:
             source, target, scores, counts, alignment = fields.split_fields(line, 3, 5)
             fragment, string = parse_sides(source, target)
-            joint, tree_count, string_count = map(float, counts.split() or "100")
-            if self.source == "string":
-                tree_count, string_count = string_count, tree_count
+            joint, source_count, target_count = fields.three_counts(counts, (1, 0, 0))
+            side_counts = self.direction.orient(source_count, target_count)
             links = parse_links(alignment)
             if links and min(string) < 0:  # Travatar's positions skip the variables
                 tree_words = [n for n, leaf in enumerate(leaves(fragment)) if not is_variable(leaf)]
                 string_words = [n for n, symbol in enumerate(string) if symbol >= 0]
                 links = [(tree_words[i], string_words[j]) for i, j in links]
-            values = fields.named_values(scores, names)
-            builder.add(fragment, string, links, values, (joint, tree_count, string_count))
+            values = fields.feature_values(scores, names)
+            builder.add(fragment, string, links, values, (joint, *side_counts))
 
         return add_line
 
@@ -192,3 +194,6 @@ class TravatarStringToTree(_Travatar):
             "search": ["cp"],
             "pop_limit": ["100"],
         }
+
+
+FORMATS = {STRING_TO_TREE: TravatarStringToTree, TREE_TO_STRING: TravatarTreeToString}

@@ -1,10 +1,12 @@
 import json
 import re
+from pathlib import Path
 
 import pytest
 
 from corpora.errors import StsgError
-from decoder_io.export import rule_shape, write_export
+from corpora.recipe import Recipe
+from decoder_io.export import Export, rule_shape, write_export
 from decoder_io.formats import read_table
 from decoder_io.formats.building import table_from_rules
 from decoder_io.prepare import prepare_input, prepare_lm_text, unescape_output
@@ -28,7 +30,7 @@ RULES = [
 def export(folder, name, tree_side, rules=RULES, **options):
     folder.mkdir(exist_ok=True)
     table = table_from_rules(rules, tree_side)
-    options = {"binarize": "right"} | options
+    options = {"recipe": Recipe()} | options
     return write_export([table], folder, format=name, tree_side=tree_side, **options)
 
 
@@ -137,3 +139,28 @@ def test_preparing_needs_a_decoders_folder_that_this_release_can_read(tmp_path):
     (tmp_path / "export.json").write_text(json.dumps(description | {"format_version": 99}))
     with pytest.raises(StsgError, match="newer stsg"):
         prepare_input(tmp_path, ["a"])
+
+
+def test_an_export_keeps_its_recipe_and_vocabulary(tmp_path):
+    export(tmp_path, "cdec", "target", recipe=Recipe(binarize="left"))
+    stored = Export.load(tmp_path)
+    assert (stored.recipe.binarize, stored.features[-1]) == ("left", "extra")
+    assert stored.vocabulary() == (["TOP", "NN", ","], ["[c]"], ["a|b"])
+
+
+def test_an_export_of_version_1_opens():
+    stored = Export.load(Path(__file__).with_name("export_version_1"))
+    assert (stored.form.title, stored.table, stored.vocabulary()) == ("cdec", "rule-table.gz", None)
+    assert list(prepare_input(stored.folder, ["(S (A a) (B b) (C c))"])) == [
+        "(TOP (S (S' (A a) (B b)) (C c)))"
+    ]
+
+
+@pytest.mark.parametrize("key", ["table_format", "tree_side", "table", "features"])
+def test_a_damaged_description_is_named(key, tmp_path):
+    export(tmp_path, "moses", "target")
+    description = json.loads((tmp_path / "export.json").read_text())
+    del description[key]
+    (tmp_path / "export.json").write_text(json.dumps(description))
+    with pytest.raises(StsgError, match=rf"export\.json is damaged: it has no '{key}'"):
+        Export.load(tmp_path)

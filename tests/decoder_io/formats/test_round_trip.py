@@ -3,20 +3,27 @@
 import json
 import math
 from dataclasses import replace
+from importlib import import_module
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from decoder_io.formats import get_format, read_table
+from decoder_io.formats import FORMAT_NAMES, get_format, read_table
 from decoder_io.formats.building import table_from_rules
+from decoder_io.formats.escaping import Spelling
+from decoder_io.formats.line import Line
 from stsg.synchronous.rules import USUAL_FEATURES, Rule
 from tests.decoder_io.hostile import HOSTILE_TOKENS
+from tests.oracles import lines as naive
 from tests.oracles.matching import frontier
 
-NAMES = ["text", "jsonl", "parquet", "moses", "travatar", "cdec", "joshua", "niutrans"]
-FORMATS = [(n, s) for n in NAMES for s in ("source", "target") if (n, s) != ("joshua", "source")]
+FORMATS = [
+    (name, direction.tree_side)
+    for name in FORMAT_NAMES
+    for direction in import_module(f"decoder_io.formats.{name}").FORMATS
+]
 FEATURES = (*USUAL_FEATURES, "extra")
 
 # A byte-order mark that opens a file belongs to the file, not to a word.
@@ -74,10 +81,27 @@ def test_rules_come_back(name, tree_side, written, tmp_path):
 
     assert list(map(sides_and_links, read)) == list(map(sides_and_links, written))
     for got, expected in zip(read, written, strict=True):
-        names = USUAL_FEATURES if name == "niutrans" else FEATURES
+        names = FEATURES if form.takes_extra_features else USUAL_FEATURES
         features = {feature: expected.features[feature] for feature in names}
         assert got.features == pytest.approx(features, rel=1e-5, abs=1e-5)
         assert got.count == (1 if name in ("cdec", "joshua", "niutrans") else expected.count)
+
+
+@given(
+    written=st.lists(rules(), max_size=3),
+    flat=st.booleans(),
+    by_string=st.booleans(),
+    links=st.fixed_dictionaries(
+        dict.fromkeys(["string_first", "link_variables", "count_variables"], st.booleans())
+    ),
+)
+def test_the_kernel_spells_what_its_twin_does(written, flat, by_string, links):
+    table = table_from_rules(written)
+    line = Line(table, Spelling(str, str, str, str), number_by_string=by_string, first_number=1)
+    line.root("%s").field().tree("%d:%s", None if flat else ("(%s", ")")).field()
+    line.string("%d:%s").field().links(**links)
+    expected = (naive.spell(rule, flat, by_string, **links) + "\n" for rule in table)
+    assert b"".join(line.blocks()).decode() == "".join(expected)
 
 
 def test_numbers_keep_six_digits_and_whole_ones_all():

@@ -55,22 +55,49 @@ def test_a_rule_is_spelled_as_its_decoder_expects(name, tree_side):
     assert b"".join(form.line(table).blocks()).decode() == EXPECTED[name, tree_side] + "\n"
 
 
-def test_niutrans_tables_are_sorted_and_sum_over_a_source_side(tmp_path):
+@pytest.mark.parametrize("block", [1, 2, 3, 5])
+def test_niutrans_tables_are_sorted_and_sum_over_a_source_side_across_blocks(block, tmp_path):
     shares = {
-        ("A", "x", "b"): 0.5,
         ("A", "y", "a"): 0.125,
-        ("A", "z", "b"): 0.25,
+        ("A", "x", "b"): 0.5,
         ("B", "x", "b"): 1,
+        ("A", "z", "b"): 0.25,
+        ("A", "z", "c"): 0.125,
     }
     rules = [
         Rule([root, word], [source], [], 1, {"rule_given_root": math.log(share)})
         for (root, word, source), share in shares.items()
     ]
-    get_format("niutrans", "target").write(table_from_rules(rules, "target"), tmp_path / "table")
+    table = table_from_rules(rules, "target")
+    cuts = np.split(np.arange(5), [0, *range(block, 6, block)])
+    parts = [table.select(cut).with_own_words() for cut in cuts]
+    get_format("niutrans", "target").write_parts(parts, tmp_path / "table")
     lines = (tmp_path / "table").read_text().splitlines()
     assert lines == sorted(lines)
     source_given_root = [math.exp(float(line.split(" ||| ")[3].split()[6])) for line in lines]
-    assert source_given_root == pytest.approx([0.125, 0.75, 1, 0.75], rel=1e-4)
+    assert source_given_root == pytest.approx([0.125, 0.75, 1, 0.75, 0.125], rel=1e-4)
+
+
+SEVEN = {"tree_given_string": -1, "string_given_tree": -2, "rule_given_root": -5, "score_7": -7}
+
+
+@pytest.mark.parametrize(
+    ("name", "tree_side", "text", "features", "count"),
+    [
+        ("cdec", "target", "[A] ||| a ||| b ||| 1 f=3 2", {"PhraseModel_1": 2, "f": 3}, 1),
+        ("cdec", "source", "# note\n(A a) ||| b ||| -0.5", {"PhraseModel_0": -0.5}, 1),
+        ("joshua", "target", "[A] ||| a ||| b ||| 0.5", {"tree_given_string": -0.5}, 1),
+        ("joshua", "target", "[A] ||| a ||| b ||| 1 2 3 f=3 4 5 6 7", SEVEN | {"f": 3}, 1),
+        ("joshua", "target", " \n[A] |||  a  c ||| b", {"tree_given_string": 0}, 1),
+        ("moses", "target", "a [X] ||| b [A] ||| 1 ||| 0-0 ||| 4 3", {"string_given_tree": 0}, 1),
+        ("travatar", "source", 'A ( "a" ) ||| "b" ||| f=1 ||| 3 4 |||', {"f": 1}, 3),
+        ("travatar", "source", 'A ( "a" ) ||| "b" ||| f=1 ||| 3', {"f": 1}, 3),
+    ],
+)
+def test_other_tools_scores_and_counts_are_read(name, tree_side, text, features, count, tmp_path):
+    (tmp_path / "table").write_text(text)
+    (rule,) = read_table(tmp_path / "table", name, tree_side)
+    assert ({key: rule.features[key] for key in features}, rule.count) == (features, count)
 
 
 def test_another_tools_table_is_grouped_by_source_with_the_commonest_first(tmp_path):
