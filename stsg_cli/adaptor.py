@@ -17,7 +17,7 @@ from stsg.adaptor.settings import (
     Segment,
 )
 from stsg.adaptor.variational import settings as variational_settings
-from stsg.runs.options import CheckpointEvery, Output, Quiet, ResumableJobOptions
+from stsg.runs.options import CheckpointEvery, Output, Quiet, ResumableJobOptions, Threads
 from stsg_cli.commands import command, group
 from stsg_cli.terminal import print_lines, progress_display
 
@@ -109,29 +109,26 @@ def parse(
         bool, Option("Start each line with its natural log-probability.")
     ] = False,
     encoding: Encoding = InputOptions.encoding,
+    threads: Threads = None,
 ) -> None:
     """Analyse new text with a stored run, a line for each line."""
-    import logging
-
     from stsg.adaptor.model import load_model
 
     model = load_model(run)
     trees = trees or compact_trees or not (segment or model.options.segment)
     analyses = model.parse(
-        text, segment=segment, trees=trees, characters=characters, encoding=encoding
+        text,
+        segment=segment,
+        trees=trees,
+        characters=characters,
+        encoding=encoding,
+        threads=threads,
     )
     print_lines(
         (f"{each.log_prob:.6f}\t" if probabilities and each.segments else "")
         + (each.bracketed(compact_trees) if trees else " ".join(each.segments))
         for each in analyses
     )
-    failed = [line for line, each in enumerate(analyses, 1) if each.log_prob == float("-inf")]
-    if failed:
-        logging.getLogger(__name__).warning(
-            "the grammar does not derive %d of the lines, first line %d; they are left whole",
-            len(failed),
-            failed[0],
-        )
 
 
 @command("adaptor lexicon")

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import logging
 import math
 import sys
 from collections.abc import Callable, Iterator
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from corpora.declarations import Argument, Option
-from corpora.errors import InputError, StsgError
+from corpora.errors import InputError
 from corpora.options import Encoding
 from stsg import tag
 from stsg.runs.options import OutputFile, Overwrite, Quiet, Seed, Threads
@@ -171,7 +172,6 @@ def train(
     quiet: Quiet = False,
 ) -> None:
     """Estimate probabilities from derivations, sentences or both."""
-    _check_output(output, overwrite)
     with progress_display(quiet) as progress:
         trained = tag.train(
             grammar,
@@ -179,6 +179,7 @@ def train(
             sentences or (),
             settings,
             output=output,
+            overwrite=overwrite,
             memory=parse_size(memory),
             threads=threads,
             encoding=encoding,
@@ -202,12 +203,9 @@ def convert(
     overwrite: Overwrite = False,
 ) -> None:
     """Write a PCFG or a tree-substitution grammar as a TAG."""
-    grammar = tag.convert_file(source, start, encoding)
+    grammar = tag.convert_file(source, start, encoding, output=output, overwrite=overwrite)
     if output is None:
         print(tag.format_grammar(grammar), end="")
-    else:
-        _check_output(output, overwrite)
-        tag.write_grammar(grammar, output)
 
 
 def _model(grammar: str, memory: str) -> "tag.LanguageModel":
@@ -232,14 +230,8 @@ def _number(value: "Probability", log: bool) -> str:
     return f"{context.multiply(Decimal(value.mantissa), context.power(2, value.exponent)):e}"
 
 
-def _check_output(path: Path, overwrite: bool) -> None:
-    if path.is_dir() or not path.parent.is_dir():
-        raise StsgError(f"cannot write {path}: it must be a file in a folder that exists")
-    if path.exists() and not overwrite:
-        raise StsgError(f"{path} exists; choose another name, or replace it with --overwrite")
-
-
 def _warn_of_impossible(lines: list[int], verb: str) -> None:
     if lines:
-        first = f"the first is line {lines[0]}"
-        print(f"stsg: {len(lines)} sentence(s) {verb} probability 0; {first}", file=sys.stderr)
+        logging.getLogger(__name__).warning(
+            "%d sentence(s) %s probability 0; the first is line %d", len(lines), verb, lines[0]
+        )

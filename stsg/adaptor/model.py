@@ -5,7 +5,7 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -40,7 +40,6 @@ _MODULES = {
     "stsg-adaptor-sample": "stsg.adaptor.sampled_model",
     "stsg-adaptor-variational": "stsg.adaptor.variational.model",
 }
-_STORED_OPTIONS = ("characters", "encoding", "segment", "rule_prior", "vowels", "topics")
 _MOSTLY_UNSEEN = 0.5  # of the tokens
 
 
@@ -106,7 +105,13 @@ class Model(ABC):
         strings = Sentences(self.compiled.terminals, corpus.lines.start, known[corpus.lines.word])
         self._warn_if_unsuited(corpus, strings, characters)
         with ThreadPool(threads) as pool:
-            return list(self._analyses(corpus, strings, labels, trees, pool))
+            analyses = list(self._analyses(corpus, strings, labels, trees, pool))
+        if failed := [line for line, each in enumerate(analyses, 1) if each.log_prob == -np.inf]:
+            logging.getLogger(__name__).warning(
+                f"{corpus.source}: the grammar does not derive {len(failed):,} of its lines, "
+                f"first line {failed[0]}; they are left whole"
+            )
+        return analyses
 
     def lexicon(self, labels: Sequence[str] = ()) -> list[LexiconEntry]:
         """The yields of these adapted symbols, or of all: by label, the most frequent first."""
@@ -146,7 +151,7 @@ class Model(ABC):
         shared = {
             "grammar": self.compiled.grammar.to_json(),
             "terminals": self.compiled.terminals,
-            "options": {name: getattr(self.options, name) for name in _STORED_OPTIONS},
+            "options": asdict(self.options),
             "is_topic_model": isinstance(self, FoldsIn),
         }
         save_archive(path, self.format, shared | facts, arrays)
@@ -244,7 +249,6 @@ def load_model(run: str | Path) -> Model:
     facts, arrays, _ = load_archive(path, module.MODEL)
     with blaming(path):
         compiled = compile_grammar(Grammar.from_json(facts["grammar"]), facts["terminals"])
-        options = {name: facts["options"][name] for name in _STORED_OPTIONS}
-        options |= {name: tuple(options[name]) for name in ("segment", "vowels")}
-        model: Model = module.restore(compiled, InputOptions(**options), facts, arrays)
+        options = InputOptions.from_stored(facts["options"], path)
+        model: Model = module.restore(compiled, options, facts, arrays)
     return model

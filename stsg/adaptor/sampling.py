@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from corpora.declarations import check_option
 from corpora.errors import InputError
 from stsg.adaptor import outputs
 from stsg.adaptor.chain import Chain
@@ -24,6 +25,7 @@ from stsg.adaptor.trees import format_tree, to_nltk
 from stsg.runs.checkpoints import Checkpoint, run_sweeps
 from stsg.runs.files import Format, write_lines
 from stsg.runs.job import Job, open_job
+from stsg.runs.options import CheckpointEvery
 from stsg.runs.progress import Progress, silent
 from stsg.runs.threads import ThreadPool
 
@@ -77,6 +79,7 @@ def sample(
     >>> sample("unigram", lines, settings=SamplerSettings(sweeps=20)).segmentation[:3]
     ['ab', 'c', 'c ab']
     """
+    check_option("checkpoint_every", checkpoint_every, CheckpointEvery)
     settings = settings or SamplerSettings()
     with (
         ThreadPool(threads) as pool,

@@ -1,11 +1,11 @@
 """The settings of adaptor grammar jobs. This module is light, so the command line can load it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal
 
-from corpora.declarations import COMMAS_OR_BLANKS, Option, Options, check_option
+from corpora.declarations import COMMAS_OR_BLANKS, Option, Options
+from corpora.errors import StsgError
 from corpora.options import Encoding
 from stsg.runs.options import Seed
 
@@ -58,10 +58,6 @@ class InputOptions(Options):
     ] = ()
     topics: Annotated[int, Option("Topics, for the ready topic model.", low=1)] = 10
 
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        return cls.from_stored(stored)
-
 
 @dataclass(frozen=True)
 class SamplerSettings(Options):
@@ -109,6 +105,14 @@ class SamplerSettings(Options):
     ] = 0
     compact_trees: CompactTrees = False
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.temperature != self.final_temperature and self.sweeps < self.anneal_sweeps:
+            raise StsgError(
+                f"--sweeps {self.sweeps} would end before --anneal-sweeps {self.anneal_sweeps} "
+                "reaches the final temperature; raise the first, or lower the second"
+            )
+
     def temperature_at(self, sweep: int) -> float:
         """Sweeps count from 1."""
         if sweep >= self.anneal_sweeps:
@@ -121,8 +125,3 @@ class SamplerSettings(Options):
         """The sweeps before the first that is decoded: half, and any annealing."""
         annealed = self.anneal_sweeps if self.temperature != self.final_temperature else 0
         return min(max(self.sweeps // 2, annealed), self.sweeps - 1)
-
-
-def require_positive(**values: float) -> None:
-    for name, value in values.items():
-        check_option(name, value, Annotated[float, Positive()])

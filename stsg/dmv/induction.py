@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from corpora.bitext import Sentences
+from corpora.declarations import check_option
 from corpora.errors import InputError
 from stsg.adaptor.variational import Choice, Learned, Posterior, Schedule, Training, choose_strings
 from stsg.adaptor.variational.settings import CHECKPOINT_EVERY, VariationalSettings
@@ -19,6 +20,7 @@ from stsg.dmv.settings import MAX_TAGS, DmvSettings
 from stsg.dmv.treebank import UNKNOWN_HEAD, Treebank, TreebankSource, encode, read_treebank
 from stsg.runs.files import write_lines
 from stsg.runs.job import Job, open_job
+from stsg.runs.options import CheckpointEvery
 from stsg.runs.progress import Progress, silent
 from stsg.runs.threads import ThreadPool
 
@@ -64,6 +66,7 @@ def induce(
     >>> induce([["NN", "VB"], ["VB"], ["VB", "NN"]] * 9).parses[0].heads
     [2, 0]
     """
+    check_option("checkpoint_every", checkpoint_every, CheckpointEvery)
     settings = settings or DmvSettings()
     schedule = Schedule(settings.iterations, settings.tolerance, checkpoint_every)
     with (

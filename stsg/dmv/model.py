@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from corpora.options import require_choice
+from corpora.declarations import check_option
 from stsg.adaptor.variational import Posterior, map_forests
 from stsg.adaptor.variational.settings import Decode
 from stsg.dmv._attachments import best_heads
@@ -25,8 +25,6 @@ RUN = Format("stsg-dmv", 1)
 MODEL = Format("stsg-dmv-model", 1)
 MODEL_FILE = "model.npz"
 
-# The settings that parsing needs. The rest are only a record.
-_NEEDED = {"model", "decode", "tags", "keep_punctuation", "max_length", "prior"}
 _MANY_UNKNOWN = 0.2  # of the words
 
 
@@ -73,7 +71,7 @@ class DependencyModel:
             encoding: The file's.
             threads: All cores by default. The result does not depend on it.
         """
-        require_choice("--decode", decode or self.settings.decode, Decode)
+        check_option("--decode", decode or self.settings.decode, Decode)
         treebank = read_treebank(sentences, self.settings, encoding)
         treebank.require_parsable()
         with ThreadPool(threads) as pool:
@@ -123,8 +121,6 @@ def load_model(run: str | Path) -> DependencyModel:
     path = Path(run) / MODEL_FILE
     facts, arrays, _ = load_archive(path, MODEL)
     with blaming(path):
-        stored = {name: facts["settings"][name] for name in {*_NEEDED, *facts["settings"]}}
-        stored["nouns"] = tuple(stored["nouns"])
-        settings = DmvSettings(**stored)
+        settings = DmvSettings.from_stored(facts["settings"], path)
         compiled = dmv_grammar(facts["tags"], facts["nouns"], settings.prior)
         return DependencyModel(Posterior.restore(compiled, facts, arrays), facts["nouns"], settings)

@@ -69,7 +69,7 @@ def train(
     settings: TrainingSettings = TrainingSettings(),
     *,
     output: str | os.PathLike[str] | None = None,
-    overwrite: bool = True,
+    overwrite: bool = False,
     memory: int = MEMORY_BYTES,
     threads: int | None = None,
     encoding: str = "utf-8",
@@ -96,7 +96,6 @@ def train(
     >>> train(grammar, sentences=["a", "b", "b", "b"]).grammar.choices[""]
     {'t1': 0.25, 't2': 0.75}
     """
-    _check(settings)
     with (
         ThreadPool(threads) as pool,
         grammar_output(output, overwrite, reads=[grammar, derivations, sentences]) as write,
@@ -197,12 +196,6 @@ def _checkpoint_folder(output: str | os.PathLike[str] | None, work: object) -> P
         return None
     path, digest = Path(output).resolve(), hashlib.sha256(repr(work).encode(errors="replace"))
     return path.with_name(f".{path.name}.checkpoints") / digest.hexdigest()[:16]
-
-
-def _check(settings: TrainingSettings) -> None:
-    for name, value in vars(settings).items():
-        if not 0 <= value < math.inf:
-            raise StsgError(f"--{name} must be 0 or more, and finite, not {value}")
 
 
 def _lines(

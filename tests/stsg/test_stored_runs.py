@@ -63,7 +63,7 @@ def test_a_model_without_one_of_its_keys_is_refused(resumed, tmp_path):
         with zipfile.ZipFile(folder / "model.npz", "w") as archive:
             for name, content in {"header.json": json.dumps(header), **members}.items():
                 archive.writestr(name, content)
-        with pytest.raises(StsgError, match=f"model.npz is damaged: it has no '{key}'"):
+        with pytest.raises(StsgError, match=f"model.npz.* is damaged: .*'{key}'"):
             load(folder)
         table[key] = value
 

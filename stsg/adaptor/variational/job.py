@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from corpora.declarations import check_option
 from stsg.adaptor import outputs
 from stsg.adaptor.corpus import CorpusSource
 from stsg.adaptor.segments import rules_of_labels, segments
@@ -24,6 +25,7 @@ from stsg.adaptor.variational.posterior import Learned, Posterior
 from stsg.adaptor.variational.settings import CHECKPOINT_EVERY, VariationalSettings
 from stsg.adaptor.variational.training import Schedule, Training
 from stsg.runs.job import open_job
+from stsg.runs.options import CheckpointEvery
 from stsg.runs.progress import Progress, silent
 from stsg.runs.threads import ThreadPool
 
@@ -86,6 +88,7 @@ def fit_variational(
     >>> fit_variational("unigram", lines).model.parse(["a b c"])[0].segments
     ['ab', 'c']
     """
+    check_option("checkpoint_every", checkpoint_every, CheckpointEvery)
     settings = settings or VariationalSettings()
     schedule = Schedule(
         settings.iterations, settings.tolerance, checkpoint_every, settings.sticks == "growing"

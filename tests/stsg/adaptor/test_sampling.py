@@ -303,6 +303,8 @@ def test_annealing_falls_geometrically_and_is_not_decoded():
     settings = SamplerSettings(sweeps=4, temperature=4, anneal_sweeps=3)
     assert [settings.temperature_at(sweep) for sweep in (1, 2, 3, 4)] == [4, 2, 1, 1]
     assert settings.burn_in == 3
+    with pytest.raises(StsgError, match="would end before --anneal-sweeps 3"):
+        replace(settings, sweeps=2)
 
 
 def test_a_discount_of_zero_stays_while_the_others_are_sampled():
