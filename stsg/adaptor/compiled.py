@@ -19,7 +19,7 @@ from stsg.adaptor.graphs import components, is_cyclic
 NONE = -1
 MAX_TOKENS = 60_000  # derivations keep positions in 16 bits
 MAX_TOKENS_IF_CUBIC = 5_000
-MAX_CHART_BYTES = 4 << 30
+MAX_CHART_BYTES = 5 << 29  # of all the charts of a job
 
 # How much of a symbol's row a chart needs: none, the span that ends the string, or all.
 UNUSED, TO_END, ANYWHERE = range(3)
@@ -61,11 +61,14 @@ class CompiledGrammar:
 
     @property
     def longest_line(self) -> int:
-        """The most tokens whose chart is sure to fit in MAX_CHART_BYTES, and to take seconds."""
+        return self.longest_line_for(charts=1)
+
+    def longest_line_for(self, charts: int) -> int:
+        """The most tokens for which so many charts fit in MAX_CHART_BYTES, and fill in minutes."""
         wide = (self.use[0, 1] == ANYWHERE) & (self.symbols[:, 0] == MAX_TOKENS)
         is_cubic = np.append(wide, False)[self.steps[:, :3]].all(1).any()
-        by_cells = (MAX_CHART_BYTES / (4 * max(int(wide.sum()), 1))) ** 0.5
-        by_rows = MAX_CHART_BYTES / (16 * len(self.symbols))
+        by_cells = (MAX_CHART_BYTES / charts / (4 * max(int(wide.sum()), 1))) ** 0.5
+        by_rows = MAX_CHART_BYTES / charts / (16 * len(self.symbols))
         return int(min(MAX_TOKENS_IF_CUBIC if is_cubic else MAX_TOKENS, by_cells, by_rows))
 
 

@@ -72,6 +72,7 @@ class Model(ABC):
     """A learned adaptor grammar. `options` are those that its corpus was read with."""
 
     format: ClassVar[Format]
+    charts: int  # how many it may hold at once
 
     def __init__(self, compiled: CompiledGrammar, options: InputOptions) -> None:
         self.compiled = compiled
@@ -175,7 +176,7 @@ class Model(ABC):
         self, corpus: Corpus, strings: Sentences, labels: Sequence[str], trees: bool, pool: Executor
     ) -> Iterator[Analysis]:
         grammar = self.compiled.grammar
-        check_lengths(self.compiled, strings, corpus.source)
+        check_lengths(self.compiled, strings, corpus.source, self.charts)
         log_probs, cuts = self._segment(strings, rules_of_labels(grammar, labels), pool)
         best = iter(self._best_trees(corpus, strings, pool) if trees else [])
         for line, parts in enumerate(segments(corpus, cuts)):

@@ -40,6 +40,7 @@ class SampledModel(Model):
     ) -> None:
         super().__init__(compiled, options)
         self.chains = [chain.without_derivations() for chain in chains]
+        self.charts = len(chains)
         self.learns_rules = learns_rules
         self.decode = decode
 

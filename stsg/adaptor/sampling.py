@@ -85,7 +85,7 @@ def sample(
         ThreadPool(threads) as pool,
         open_job(output, RUN, resume=resume, overwrite=overwrite, reads=[grammar, corpus]) as job,
     ):
-        task = prepare_task(grammar, corpus, options or InputOptions())
+        task = prepare_task(grammar, corpus, options or InputOptions(), settings.chains)
         _check_task(task, settings)
         job.begin(
             asdict(settings) | asdict(task.options),

@@ -51,7 +51,10 @@ class Task:
         return InputError(self.corpus.source, line + 1, cause)
 
 
-def prepare_task(grammar: GrammarSource, corpus: CorpusSource, options: InputOptions) -> Task:
+def prepare_task(
+    grammar: GrammarSource, corpus: CorpusSource, options: InputOptions, charts: int = 1
+) -> Task:
+    """`charts` is how many the job holds at once, which limits the length of a line."""
     ready = grammar if grammar in READY_GRAMMARS and not Path(str(grammar)).is_file() else None
     if not ready and not isinstance(grammar, Grammar):
         grammar = read_grammar(grammar, options)
@@ -71,7 +74,7 @@ def prepare_task(grammar: GrammarSource, corpus: CorpusSource, options: InputOpt
     if options.segment and ready == "topics":
         raise StsgError("the topics grammar has no segments; leave out --segment")
     compiled = compile_grammar(grounded, strings.words)
-    check_lengths(compiled, strings, text.source)
+    check_lengths(compiled, strings, text.source, charts)
     return Task(compiled, text, strings, options, is_topic_model=ready == "topics")
 
 
@@ -120,15 +123,11 @@ def segment_labels(grammar: Grammar, asked: Sequence[str]) -> tuple[str, ...]:
     return tuple(asked) or grammar.segment
 
 
-def check_lengths(compiled: CompiledGrammar, strings: Sentences, source: str) -> None:
-    lengths = np.diff(strings.start)
-    for line in np.flatnonzero(lengths > compiled.longest_line)[:1].tolist():
-        raise InputError(
-            source,
-            line + 1,
-            f"it has {lengths[line]:,} tokens, and the limit with this grammar is "
-            f"{compiled.longest_line:,}; split it into shorter lines",
-        )
+def check_lengths(compiled: CompiledGrammar, strings: Sentences, source: str, charts: int) -> None:
+    lengths, limit = np.diff(strings.start), compiled.longest_line_for(charts)
+    for line in np.flatnonzero(lengths > limit)[:1].tolist():
+        cause = f"it has {lengths[line]:,} tokens, and the limit for this job is {limit:,}"
+        raise InputError(source, line + 1, f"{cause}; split it into shorter lines")
 
 
 def _check_tokens(grammar: Grammar, corpus: Corpus, options: InputOptions) -> None:

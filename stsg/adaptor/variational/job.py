@@ -97,7 +97,7 @@ def fit_variational(
         ThreadPool(threads) as pool,
         open_job(output, RUN, resume=resume, overwrite=overwrite, reads=[grammar, corpus]) as job,
     ):
-        task = prepare_task(grammar, corpus, options or InputOptions())
+        task = prepare_task(grammar, corpus, options or InputOptions(), VariationalModel.charts)
         learned = _learned(task, settings)
         job.begin(
             asdict(settings) | asdict(task.options),

@@ -32,6 +32,7 @@ class VariationalModel(Model):
     """Its lexicon holds the yields in the corpus's analyses. A stick counts as one table."""
 
     format = MODEL
+    charts = 4  # each has its posteriors beside it, and two threads may have long lines
 
     def __init__(self, posterior: Posterior, options: InputOptions, decode: Decode) -> None:
         super().__init__(posterior.compiled, options)

@@ -6,6 +6,7 @@ import random
 import subprocess
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -288,6 +289,15 @@ def test_a_bad_corpus_is_refused_before_anything_is_written(grammar, lines, mess
     with pytest.raises(InputError, match=message):
         sample(parse_grammar(grammar), lines, tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_the_limit_on_a_line_counts_the_charts_of_all_chains(monkeypatch):
+    monkeypatch.setattr("stsg.adaptor.compiled.MAX_CHART_BYTES", 12 * 100**2)
+    settings = SamplerSettings(sweeps=1, chains=4)
+    model = sample("unigram", ["a " * 50], settings=settings).model
+    for job in (partial(sample, "unigram", settings=settings), model.parse):
+        with pytest.raises(InputError, match="51 tokens, and the limit for this job is 50;"):
+            job(["a " * 51])
 
 
 @pytest.mark.parametrize(
