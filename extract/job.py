@@ -21,7 +21,7 @@ from extract.check import signs_of_trouble
 from extract.cluster import connect
 from extract.exporting import TableRequest
 from extract.run import RUN, Run, checkpoints_in, load_corpus, save_corpus, save_links
-from extract.sampling import Chain, check_sampling, sample
+from extract.sampling import check_sampling, sample
 from extract.settings import CHECKPOINT_EVERY, Settings, TableOptions, default_threads
 from extract.table.building import Resources
 from extract.table.memory import require_room
@@ -165,27 +165,21 @@ class Extraction:
             require_room(resources.memory, corpus.bitext, self.settings, shards, learn)
 
     def _derive(self, corpus: Corpus, resources: Resources, folder: Path | None) -> Run:
-        bitext, chain = corpus.bitext, Chain()
-        if self.settings.method == "sampled":
-            chain = sample(
-                bitext,
-                self.settings,
-                checkpoints_in(folder),
-                shards=resources.threads,
-                cluster=resources.cluster,
-                checkpoint_every=self.checkpoint_every,
-                progress=self.progress,
-            )
+        samples, facts = sample(
+            corpus.bitext,
+            self.settings,
+            partial(checkpoints_in, folder),
+            shards=resources.threads,
+            cluster=resources.cluster,
+            checkpoint_every=self.checkpoint_every,
+            progress=self.progress,
+        )
         results = {
-            "pairs_used": len(bitext),
+            "pairs_used": len(corpus.bitext),
             "pairs_skipped": corpus.pairs_skipped,
             "skipped": corpus.skipped,
-            "resumed_from_sweep": chain.resumed_from_sweep,
-            "sweeps": chain.sweeps,
-            "alpha": dict(zip(bitext.trees.labels, chain.alpha, strict=False)),
-            "discount": dict(zip(bitext.trees.labels, chain.discount, strict=False)),
         }
-        return Run(bitext, self.settings, self.reading, chain.samples(self.settings), results)
+        return Run(corpus.bitext, self.settings, self.reading, samples, results | facts)
 
 
 def extract_grammar(

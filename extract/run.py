@@ -1,6 +1,7 @@
 """A run: a corpus and its derivations. It does not depend on the direction of translation."""
 
 from dataclasses import dataclass, fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,14 @@ from corpora.convert import link_lines
 from corpora.errors import StsgError
 from corpora.options import CorpusOptions
 from corpora.reading import Corpus
-from extract.sampling import Chain
+from extract.sampling import restore
 from extract.settings import Settings, fields_of
 from stsg.runs.checkpoints import Checkpoints
 from stsg.runs.files import Format, atomic_file, load_arrays, save_arrays
 from stsg.runs.folder import read_report
 from stsg.synchronous.derivations import Derivations
 from stsg.synchronous.relinking import refined_links
+from stsg.synchronous.subsets import count_views
 
 RUN = Format("stsg-extraction", 1)
 _CORPUS = Format("stsg-corpus", 1)
@@ -45,21 +47,20 @@ class Run:
         report = read_report(folder, RUN)
         settings = Settings(**fields_of(Settings, report["settings"]))
         reading = CorpusOptions(**fields_of(CorpusOptions, report["settings"]))
-        samples = []
-        if report["sweeps"]:
-            last = checkpoints_in(folder).latest()
-            if last is None or last.step != len(report["sweeps"]):
-                raise StsgError(
-                    f"the last checkpoint in {folder} is damaged or missing; "
-                    "repeat the extraction with --resume to make it again"
-                )
-            samples = Chain.restore(last).samples(settings)
-        return cls(load_corpus(folder).bitext, settings, reading, samples, report)
+        bitext, sweeps = load_corpus(folder).bitext, len(report["sweeps"])
+        samples = restore(partial(checkpoints_in, folder), count_views(bitext), settings, sweeps)
+        if samples is None:
+            raise StsgError(
+                f"the last checkpoint in {folder} is damaged or missing; "
+                "repeat the extraction with --resume to make it again"
+            )
+        return cls(bitext, settings, reading, samples, report)
 
 
-def checkpoints_in(folder: Path | None) -> Checkpoints:
+def checkpoints_in(folder: Path | None, view: int = 0) -> Checkpoints:
     """Each holds the samples kept so far, by sweep; the last of them is the sampler's state."""
-    return Checkpoints(folder and folder / "checkpoints", _CHECKPOINT)
+    name = f"checkpoints/view-{view + 1}" if view else "checkpoints"
+    return Checkpoints(folder and folder / name, _CHECKPOINT)
 
 
 def save_corpus(folder: Path, corpus: Corpus) -> None:

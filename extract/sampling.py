@@ -1,7 +1,10 @@
-"""Runs the sampler's sweeps, keeping samples and checkpoints."""
+"""Runs a chain for each view of a corpus, keeping samples and checkpoints."""
 
 import logging
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +21,7 @@ from stsg.synchronous.derivations import Derivations, ghkm
 from stsg.synchronous.sampler import Sampler
 from stsg.synchronous.seated import Backoff, SeatedSampler, number_families
 from stsg.synchronous.shards import LocalShards
+from stsg.synchronous.subsets import count_views, view
 
 _FIRST_ALPHA = 100.0
 _FIRST_DISCOUNT = 0.5
@@ -93,8 +97,77 @@ def check_sampling(bitext: Bitext, settings: Settings) -> None:
 def sample(
     bitext: Bitext,
     settings: Settings,
-    checkpoints: Checkpoints,
+    checkpoints_of: Callable[[int], Checkpoints],
     *,
+    shards: int,
+    cluster: Cluster | None,
+    checkpoint_every: int,
+    progress: Progress,
+) -> tuple[list[Derivations], dict[str, Any]]:
+    """The samples of the whole corpus (none for GHKM), and facts for the report.
+
+    Each view is sampled by itself, one after another, with the checkpoints of its number. The
+    sweeps' facts are summed over views; the others are the first view's.
+    """
+    views, samples, chains = count_views(bitext), list[Derivations](), list[Chain]()
+
+    def report(before: int, stage: str, done: int, total: int | None, note: str = "") -> None:
+        progress(stage, before + done, views * settings.sweeps, note)
+
+    for number in range(views if settings.method == "sampled" else 0):
+        part, nodes = view(bitext, number)
+        chain = _run_chain(
+            part,
+            replace(settings, seed=settings.seed ^ number << 40),
+            checkpoints_of(number),
+            shards,
+            cluster,
+            checkpoint_every,
+            partial(report, number * settings.sweeps),
+        )
+        found = chain.samples(settings)
+        chain.states, chain.seating = {}, None
+        chains.append(chain)
+        if views == 1:
+            samples = found
+            break
+        samples = samples or [np.empty((len(bitext.trees.label), 2), np.uint16) for _ in found]
+        for whole in reversed(samples):
+            whole[nodes] = found.pop()
+    first = chains[0] if chains else Chain()
+    by_sweep = zip(*(chain.sweeps for chain in chains), strict=True)
+    return samples, {
+        "resumed_from_sweep": first.resumed_from_sweep,
+        "sweeps": [_summed(facts) for facts in by_sweep],
+        "alpha": dict(zip(bitext.trees.labels, first.alpha, strict=False)),
+        "discount": dict(zip(bitext.trees.labels, first.discount, strict=False)),
+    }
+
+
+def restore(
+    checkpoints_of: Callable[[int], Checkpoints], views: int, settings: Settings, sweeps: int
+) -> list[Derivations] | None:
+    """The samples that `sample` gave after so many sweeps, or None if a checkpoint is lost."""
+    by_view = []
+    for number in range(views if sweeps else 0):
+        last = checkpoints_of(number).latest(mapped=True)
+        if last is None or last.step != sweeps:
+            return None
+        by_view.append(Chain.restore(last).samples(settings))
+    if len(by_view) == 1:
+        return by_view[0]
+    return [np.concatenate(parts) for parts in zip(*by_view, strict=True)]
+
+
+def _summed(facts: tuple[dict[str, float], ...]) -> dict[str, float]:
+    names = dict.fromkeys(name for each in facts for name in each)
+    return {name: sum(each.get(name, 0) for each in facts) for name in names}
+
+
+def _run_chain(
+    bitext: Bitext,
+    settings: Settings,
+    checkpoints: Checkpoints,
     shards: int,
     cluster: Cluster | None,
     checkpoint_every: int,

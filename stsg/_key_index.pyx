@@ -1,6 +1,7 @@
 """Dense numbers for keys."""
 
 cimport cython
+from libc.string cimport memset
 
 from stsg._memory cimport resize_table
 
@@ -23,6 +24,10 @@ cdef class KeyIndex:
         self.count += 1
         self.entries[at] = Entry(high, low, self.count)
         return self.count - 1
+
+    cdef void clear(self) noexcept nogil:
+        memset(self.entries.data(), 0, self.entries.size() * sizeof(Entry))
+        self.count = 0
 
     cdef int _grow(self) except -1 nogil:
         if self.shift == 33:

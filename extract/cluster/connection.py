@@ -1,26 +1,46 @@
-"""A Dask cluster: the connection, and the steps of a table as its tasks."""
+"""A Dask cluster: the connection, the health of its workers, and tasks on them."""
 
 import time
+import uuid
 from asyncio import run_coroutine_threadsafe
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, wait
 from contextlib import contextmanager
-from importlib.metadata import version
-from operator import getitem
-from typing import Any
+from functools import partial
+from importlib.metadata import PackageNotFoundError, version
+from itertools import count
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
 from corpora.errors import StsgError
-from extract.table.tasks import Step
+from extract.table.tasks import Kept, Result, joined
 
 _SECONDS_TO_CONNECT = 5
 _SECONDS_WITHOUT_WORKERS = 120
+_SECONDS_PAUSED = 30  # Dask pauses a worker that is short of memory; it may recover by spilling
 _SECONDS_BETWEEN_CHECKS = 0.5
+
+# It is called on workers that may lack stsg, so it must not refer to this module.
+_installed_version = partial(version, "stsg")
 
 
 class WorkerLostError(Exception):
     """A worker is gone, and with it a state that Dask cannot make again."""
+
+
+class _Remote(NamedTuple):
+    """Some items of one of the arrays that a step kept."""
+
+    outcome: Any  # the future of the step's result and arrays
+    array: int
+    first: int
+    end: int
+
+    def __getitem__(self, items: slice) -> "_Remote":  # type: ignore[override]
+        first, end, _ = items.indices(self.end - self.first)
+        return self._replace(first=self.first + first, end=self.first + end)
 
 
 class Cluster:
@@ -28,49 +48,110 @@ class Cluster:
 
     def __init__(self, client: Any) -> None:
         self._client = client
+        self._name, self._serial = f"stsg-{uuid.uuid4().hex}", count()  # of this job's tasks
+        self._checked: set[str] = set()  # the workers that have this version
+        self._paused_since: dict[str, float] = {}
 
     def workers(self) -> list[str]:
-        """Their addresses, once there is at least one."""
+        """The addresses of those that can take tasks, once there is at least one."""
         give_up = time.monotonic() + _SECONDS_WITHOUT_WORKERS
-        while not (workers := sorted(self._client.nthreads())):
+        while not (workers := self._survey()):
             if time.monotonic() > give_up:
                 raise StsgError(f"the cluster has had no worker for {_SECONDS_WITHOUT_WORKERS} s")
             time.sleep(_SECONDS_BETWEEN_CHECKS)
         return workers
 
     def submit(self, function: Callable[..., Any], *arguments: Any, on: str | None = None) -> Any:
-        return self._client.submit(function, *arguments, workers=on and [on], pure=False)
+        key = f"{self._name}-{next(self._serial)}"
+        return self._client.submit(function, *arguments, key=key, workers=on and [on])
 
     def gather(self, futures: Sequence[Any], needed: Collection[str] = ()) -> list[Any]:
         """Their results, unless one of the `needed` workers goes first."""
         from distributed import KilledWorker
 
-        arrival = run_coroutine_threadsafe(
-            self._client.gather(list(futures), asynchronous=True), self._client.loop.asyncio_loop
-        )
+        # If it were to raise errors, a gathering that is given up would log a traceback.
+        gathering = self._client.gather(list(futures), errors="skip", asynchronous=True)
+        arrival = run_coroutine_threadsafe(gathering, self._client.loop.asyncio_loop)
         try:
             while not wait([arrival], _SECONDS_BETWEEN_CHECKS).done:
                 if not set(self.workers()).issuperset(needed):
                     raise WorkerLostError
+                self._require_none_waiting()
+            self._survey()  # a worker that joined just now may have had a part in the results
             results: list[Any] = arrival.result()
+            if len(results) < len(futures):
+                results = [future.result() for future in futures]  # raises the first error
         except KilledWorker as error:
             raise StsgError(f"a task keeps ending its workers; is memory short? {error}") from None
         finally:
             arrival.cancel()
         return results
 
-    def map(self, step: Step, calls: Iterable[Sequence[Any]], outputs: int) -> Iterator[list[Any]]:
-        pending = []
-        for arguments in calls:
-            whole = self.submit(step, *arguments)
-            pending.append(self._client.map(getitem, [whole] * outputs, range(outputs)))
-        for pieces in pending:
-            self.gather([self.submit(len, pieces[-1])])  # only to wait, and to see an error
-            yield pieces
+    def map(
+        self, step: Callable[..., Result], calls: Iterable[Sequence[Any]]
+    ) -> Iterator[tuple[Result, list[Kept]]]:
+        """As `Tasks.map`. Kept arrays stay on the workers, and only the pieces asked for travel."""
+        outcomes = [self.submit(_run, step, *map(self._cut, arguments)) for arguments in calls]
+        for outcome in outcomes:
+            result, lengths = self.gather([self.submit(itemgetter(0, 1), outcome)])[0]
+            yield result, [_Remote(outcome, k, 0, length) for k, length in enumerate(lengths)]
 
-    def fetch(self, reference: Any) -> NDArray[Any]:
-        array: NDArray[Any] = self.gather([reference])[0]
-        return array
+    def _cut(self, argument: Any) -> Any:
+        if isinstance(argument, list):
+            return [self.submit(_piece, *each) for each in argument]
+        return argument
+
+    def _survey(self) -> list[str]:
+        """The workers that have not been paused for long. New ones get their version checked."""
+        listed = self._client.sync(self._client.scheduler.identity)["workers"]
+        self._require_same_version(listed.keys() - self._checked)
+        self._paused_since = {
+            worker: self._paused_since.get(worker, time.monotonic())
+            for worker, facts in listed.items()
+            if facts["status"] == "paused"
+        }
+        stalled = self._stalled()
+        if stalled and len(stalled) == len(listed):
+            raise _short_of_memory(stalled[0])
+        return sorted(listed.keys() - stalled)
+
+    def _stalled(self) -> list[str]:
+        long_ago = time.monotonic() - _SECONDS_PAUSED
+        return sorted(worker for worker, since in self._paused_since.items() if since < long_ago)
+
+    def _require_none_waiting(self) -> None:
+        """Dask leaves a task with the worker that it was given to, however long that is paused."""
+        for worker in self._stalled():
+            if any(self._name in str(key) for key in self._client.processing().get(worker, ())):
+                raise _short_of_memory(worker)
+
+    def _require_same_version(self, workers: Collection[str]) -> None:
+        if not workers:
+            return
+        answers = self._client.run(_installed_version, workers=list(workers), on_error="return")
+        for worker, found in answers.items():
+            if found == version("stsg"):
+                self._checked.add(worker)
+            elif isinstance(found, str | PackageNotFoundError):  # any other error: it has left
+                has = f"stsg {found}" if isinstance(found, str) else "no stsg"
+                raise StsgError(f"the worker at {worker} has {has}; install stsg {version('stsg')}")
+
+
+def _short_of_memory(worker: str) -> StsgError:
+    return StsgError(
+        f"the worker at {worker} has been paused for {_SECONDS_PAUSED} s, for lack of memory; "
+        "raise the workers' --memory-limit, and go on with --resume"
+    )
+
+
+def _run(step: Callable[..., Result], *arguments: Any) -> tuple[Result, list[int], list[Any]]:
+    kept: list[NDArray[Any]] = []
+    result = step(kept.append, *(joined(a) if isinstance(a, list) else a for a in arguments))
+    return result, list(map(len, kept)), kept
+
+
+def _piece(outcome: tuple[Any, Any, list[NDArray[Any]]], array: int, first: int, end: int) -> Any:
+    return outcome[2][array][first:end]
 
 
 @contextmanager
@@ -92,18 +173,12 @@ def connect(address: str | None) -> Iterator[Cluster | None]:
             raise StsgError(f"cannot reach a Dask scheduler at {address}: {error}") from None
         with client:
             try:
-                _require_same_version(client)
-                yield Cluster(client)
+                cluster = Cluster(client)
+                cluster.workers()
+                yield cluster
             except Exception as error:
                 if isinstance(error, CancelledError) or client.status != "running":
                     raise StsgError(
                         f"the scheduler at {address} was lost; go on with --resume"
                     ) from None
                 raise
-
-
-def _require_same_version(client: Any) -> None:
-    for worker, found in client.run(version, "stsg", on_error="return").items():
-        if found != version("stsg"):
-            has = f"stsg {found}" if isinstance(found, str) else "no stsg"
-            raise StsgError(f"the worker at {worker} has {has}; install stsg {version('stsg')}")

@@ -10,13 +10,13 @@ import numpy as np
 from corpora.bitext import Bitext
 from corpora.errors import StsgError
 from extract.settings import NODES_TO_LEARN_FROM, Settings
-from extract.table.counting import Counting, tally
 from stsg.runs.sizes import spell_size
-from stsg.synchronous.derivations import Derivations
+from stsg.synchronous import Pairs, RuleCounter
+from stsg.synchronous.derivations import ghkm
 from stsg.synchronous.rules import JoinLimits, RuleShape
 from stsg.synchronous.subsets import subset
 
-RULES_IN_A_BLOCK = 100_000  # that are spelled and written at a time
+RULES_IN_A_BLOCK = 100_000  # that are spelled and written at a time, if of the usual size
 
 # In bytes.
 LEFT_BY_LEARNING = 250 << 20  # SciPy, the weights, and holes in the heap
@@ -27,37 +27,67 @@ _SPAN = 4
 _COUNT_SLOT = 48  # with the half-sized table that it is copied from
 _SEATED_RULE = 400
 _WORKING_TALLY = 260
-_WAITING_TALLY = 120
+_BATCH = 32 << 10  # where its buckets start, and where those of a part's sides do
+_LEAST_SPARE = 16 << 20
+_WAITING_IN_MEMORY = 256 << 20  # more would save little time, since the system caches files
 _FOLD_TABLE = 150 << 20  # for counting, beyond the least
 _LEARNING = 100 << 20
 _LEARNING_NODE = 450
 _LEARNING_THREAD = 60 << 20
 
 _PILOT_PAIRS = range(500, 5000)
-_TALLIES_IN_A_TASK = range(50_000, 1_000_000)
-_MOST_TASKS = 128  # where memory allows; each hands a piece to each part
-_MINIMAL = Counting(RuleShape(), JoinLimits(1, 0, 0), string_is_source=False)
+_TALLIES_IN_A_TASK = range(50_000, 2_000_000)
+_USUAL_JOINED_RULES = 4
 
 
 class Plan(NamedTuple):
-    tasks: int  # runs of pairs to count, and also parts to merge
+    """How counting divides its memory."""
+
     threads: int
-    spills: bool
+    tallies: int  # the most that a task works on at a time
+    in_memory: int  # bytes of results that need not wait on disk
+    spare: int  # bytes for what is known only while counting
+
+    def require_fit(self, batches: int, largest_bucket: int = 0) -> None:
+        """Each batch takes a little memory, and no task can have less than one bucket."""
+        excess = max(0, largest_bucket - self.tallies) * self.threads
+        if batches * _BATCH + excess * _WORKING_TALLY > self.spare:
+            raise StsgError(
+                "these options give more rules than can be counted in this much memory; "
+                "raise --memory, or lower --compose, --max-variables or --max-words"
+            )
 
 
-def expected_tallies(counting: Counting, bitext: Bitext, samples: list[Derivations]) -> float:
-    """From pairs all over the corpus. More pairs share more of their rules, so this is high."""
-    pairs = np.clip(len(bitext) // 50, _PILOT_PAIRS.start, _PILOT_PAIRS.stop)
-    pilot, nodes = subset(bitext, np.arange(0, len(bitext), max(1, len(bitext) // pairs)))
-    found = tally(counting, pilot, [each[nodes] for each in samples])
-    return len(found) * len(bitext.trees.label) / len(pilot.trees.label)
+def plan_counting(
+    limit: int | None, bitext: Bitext, samples: int, threads: int, *, has_scratch: bool
+) -> Plan:
+    """Without a limit, aim for half of the machine's memory.
+
+    The plan does not depend on how many rules there are, which nothing short of counting can tell.
+    """
+    machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    limit = max(limit or machine // 2, _least_for_table(bitext, samples))
+    free, fewest = limit - _resident(bitext, samples) - _BLOCK, _fewest_tallies(bitext)
+    spare = max(_LEAST_SPARE, free // 8)
+    tallies = max(fewest, (free - spare) // 2 // _WORKING_TALLY)
+    threads = min(threads, tallies // fewest)
+    tallies = min(tallies // threads, max(fewest, _TALLIES_IN_A_TASK.stop))
+    in_memory = max(0, free - spare - threads * tallies * _WORKING_TALLY)
+    # The system's temporary folder may be small, or lie in memory itself.
+    in_memory = min(in_memory, _WAITING_IN_MEMORY) if has_scratch else in_memory
+    return Plan(threads, tallies, in_memory, spare)
+
+
+def rules_in_a_block(limits: JoinLimits) -> int:
+    """Fewer where more rules are joined into each, so that a block takes no more memory."""
+    return RULES_IN_A_BLOCK * _USUAL_JOINED_RULES // max(_USUAL_JOINED_RULES, limits.rules)
 
 
 def require_room(limit: int, bitext: Bitext, settings: Settings, shards: int, learn: bool) -> None:
     """Refuse a job that cannot fit. `shards` counts those on this machine."""
     samples = min(settings.samples, settings.sweeps) if settings.method == "sampled" else 0
     if samples:
-        rules = expected_tallies(_MINIMAL, bitext, [])
+        rules = _expected_minimal_rules(bitext)
         counts = shards * _COUNT_SLOT * 2 ** math.ceil(math.log2(2 * rules))
         # Each node also has its production and, with a cluster, its place in a shard.
         needed = _resident(bitext, samples + (1 if shards else 3))
@@ -100,20 +130,19 @@ def return_freed_memory() -> None:
         trim(0)
 
 
-def plan_table(
-    limit: int | None, counting: Counting, bitext: Bitext, samples: list[Derivations], threads: int
-) -> Plan:
-    """Without a limit, aim for half of the machine's memory."""
-    resident = _resident(bitext, len(samples))
-    machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    limit = max(limit or machine // 2, _least_for_table(bitext, len(samples)))
-    tallies, free = expected_tallies(counting, bitext, samples), limit - resident - _BLOCK
-    spills = tallies * _WAITING_TALLY > free / 2
-    room = (free if spills else free / 2) / _WORKING_TALLY
-    threads = max(1, min(threads, int(room / _TALLIES_IN_A_TASK.start)))
-    wanted = max(min(_TALLIES_IN_A_TASK.stop, tallies / threads), tallies / _MOST_TASKS)
-    in_a_task = min(max(wanted, _TALLIES_IN_A_TASK.start), room / threads)
-    return Plan(math.ceil(tallies / in_a_task), threads, spills)
+def _expected_minimal_rules(bitext: Bitext) -> float:
+    """From pairs all over the corpus. More pairs share more of their rules, so this is high."""
+    pairs = np.clip(len(bitext) // 50, _PILOT_PAIRS.start, _PILOT_PAIRS.stop)
+    pilot, _ = subset(bitext, np.arange(0, len(bitext), max(1, len(bitext) // pairs)))
+    nodes, found = len(pilot.trees.label), list[int]()
+    counter = RuleCounter(Pairs(pilot), [ghkm(pilot)], RuleShape(), JoinLimits(1, 0, 0), False)
+    counter.count(lambda tallies: found.append(len(tallies)), nodes, nodes)
+    return sum(found) * len(bitext.trees.label) / nodes
+
+
+def _fewest_tallies(bitext: Bitext) -> int:
+    """In a task. With fewer, there would be too many batches to keep track of."""
+    return max(_TALLIES_IN_A_TASK.start, len(bitext.trees.label) // 64)
 
 
 def _resident(bitext: Bitext, samples: int) -> int:
@@ -131,4 +160,5 @@ def _for_learning(bitext: Bitext) -> int:
 
 
 def _least_for_table(bitext: Bitext, samples: int) -> int:
-    return _resident(bitext, samples) + _BLOCK + _TALLIES_IN_A_TASK.start * _WORKING_TALLY
+    counting = _LEAST_SPARE + _fewest_tallies(bitext) * _WORKING_TALLY
+    return _resident(bitext, samples) + _BLOCK + counting

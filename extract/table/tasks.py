@@ -1,62 +1,110 @@
-"""Runs the steps that make a table, and holds their results in memory or on disk."""
+"""Runs the steps that count a table's rules, and holds their arrays in memory or on disk."""
 
 import tempfile
+import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import IO, Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-Step = Callable[..., Sequence[NDArray[Any]]]
+from stsg.runs.threads import ThreadPool
+
+Result = TypeVar("Result")
+Keep = Callable[[NDArray[Any]], object]
+
+
+class Kept(Protocol):
+    """An array that a step kept, wherever it is. It can be cut, and passed to a later step."""
+
+    def __getitem__(self, items: slice, /) -> "Kept": ...
 
 
 class Tasks(Protocol):
-    """A step returns arrays. Callers see only a reference to each, to fetch or to pass on."""
+    def map(
+        self, step: Callable[..., Result], calls: Iterable[Sequence[Any]]
+    ) -> Iterator[tuple[Result, list[Kept]]]:
+        """Each call's result and the arrays that it kept, in order.
 
-    def map(self, step: Step, calls: Iterable[Sequence[Any]], outputs: int) -> Iterator[list[Any]]:
-        """Each call's references, in order, as it ends. An argument may be a list of references."""
+        A step is given a `Keep` and then the call's arguments. For a list of `Kept`, it gets their
+        items in one array.
+        """
         ...
 
-    def fetch(self, reference: Any) -> NDArray[Any]: ...
+
+def joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """NumPy copies records field by field, but bytes all at once."""
+    if len(arrays) == 1:
+        return arrays[0]
+    return np.concatenate([each.view(np.uint8) for each in arrays]).view(arrays[0].dtype)
 
 
-class _Spilled(NamedTuple):
-    path: Path
-    offset: int
+@dataclass(frozen=True, slots=True)
+class _Spilled:
+    offset: int  # in the scratch file
     dtype: np.dtype[Any]
     length: int
 
+    def __getitem__(self, items: slice) -> "_Spilled":
+        first, end, _ = items.indices(self.length)
+        return replace(self, offset=self.offset + first * self.dtype.itemsize, length=end - first)
+
 
 class LocalTasks:
-    """On threads. Given a folder, results wait there."""
+    """On threads. Arrays beyond the first `in_memory` bytes wait in the scratch file."""
 
-    def __init__(self, pool: ThreadPoolExecutor, spill: Path | None) -> None:
-        self._pool, self._spill = pool, spill
+    def __init__(self, pool: ThreadPool, in_memory: int, scratch: IO[bytes]) -> None:
+        self._pool, self._in_memory, self._scratch = pool, in_memory, scratch
+        self._lock = threading.Lock()
 
-    def map(self, step: Step, calls: Iterable[Sequence[Any]], outputs: int) -> Iterator[list[Any]]:
-        def run(arguments: Sequence[Any]) -> list[Any]:
-            results = step(*map(self._resolved, arguments))
-            return self._store(results, self._spill) if self._spill else list(results)
+    def map(
+        self, step: Callable[..., Result], calls: Iterable[Sequence[Any]]
+    ) -> Iterator[tuple[Result, list[Kept]]]:
+        def run(arguments: Sequence[Any]) -> tuple[Result, list[Kept]]:
+            kept: list[Kept] = []
+            given = (self._read(each) if isinstance(each, list) else each for each in arguments)
+            return step(lambda array: kept.append(self._keep(array)), *given), kept
 
-        return self._pool.map(run, calls)
+        # Few calls are made ahead, since their arguments and results take memory.
+        running: deque[Future[tuple[Result, list[Kept]]]] = deque()
+        for arguments in calls:
+            running.append(self._pool.submit(run, arguments))
+            if len(running) > self._pool.threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
 
-    def fetch(self, reference: Any) -> NDArray[Any]:
-        if isinstance(reference, np.ndarray):
-            return reference
-        path, offset, dtype, length = reference
-        return np.fromfile(path, dtype, length, offset=offset)
+    def _keep(self, array: NDArray[Any]) -> Kept:
+        with self._lock:
+            if array.nbytes <= self._in_memory:
+                self._in_memory -= array.nbytes
+                return array
+            offset = self._scratch.seek(0, 2)
+            self._scratch.write(array.view(np.uint8).data)
+            return _Spilled(offset, array.dtype, len(array))
 
-    def _resolved(self, argument: Any) -> Any:
-        if isinstance(argument, list):
-            return list(map(self._resolved, argument))
-        return self.fetch(argument) if isinstance(argument, _Spilled) else argument
+    def _read(self, pieces: list[Any]) -> NDArray[Any]:
+        lengths = [each.length if isinstance(each, _Spilled) else len(each) for each in pieces]
+        whole, at = np.empty(sum(lengths), pieces[0].dtype), 0
+        for piece, length in zip(pieces, lengths, strict=True):
+            target = whole[at : at + length].view(np.uint8)
+            if isinstance(piece, _Spilled):
+                with self._lock:
+                    self._scratch.seek(piece.offset)
+                    self._scratch.readinto(target)  # type: ignore[attr-defined]
+            else:
+                target[:] = piece.view(np.uint8)
+            at += length
+        return whole
 
-    def _store(self, arrays: Sequence[NDArray[Any]], folder: Path) -> list[_Spilled]:
-        references = []
-        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
-            for array in arrays:
-                references.append(_Spilled(Path(file.name), file.tell(), array.dtype, len(array)))
-                file.write(np.ascontiguousarray(array).view(np.uint8).data)
-        return references
+
+@contextmanager
+def local_tasks(threads: int, in_memory: int, folder: Path | None) -> Iterator[LocalTasks]:
+    """The scratch file has no name, so it goes with the process, however that ends."""
+    with tempfile.TemporaryFile(dir=folder) as scratch, ThreadPool(threads) as pool:
+        yield LocalTasks(pool, in_memory, scratch)

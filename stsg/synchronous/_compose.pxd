@@ -1,41 +1,61 @@
-# Rules made by joining rules of a derivation. A joined rule is its root and its `choices`: walking
-# the fragment in preorder, bit k says whether the k-th node with a span is joined in (1) or stays a
-# variable (0). So 0 is the minimal rule.
+# Composed rules (Galley et al. 2006): those made by joining adjacent rules of a derivation.
+#
+# A rule is known by its `Place`. Walking its fragment in preorder, bit k of `choices` says whether
+# the k-th node with a span is joined in (1) or stays a variable (0). So 0 is the minimal rule.
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint16_t
 from libcpp.vector cimport vector
 
 from stsg.synchronous._pairs cimport Pair, Pairs, Span
 
-cdef enum:  # as in rules.py
+cdef enum:  # the tokens of a fragment, as in rules.py
     KIND_BITS = 2
     OPEN = 0
     CLOSE = 1
     WORD = 2
     VARIABLE = 3
 
+cdef packed struct Place:
+    int64_t choices
+    int32_t pair
+    uint16_t root  # the node, within its pair
+    uint16_t derivation  # which of the derivations that were counted together
+
 
 cdef class RuleSpeller:
     cdef Pairs pairs
-    cdef list derivations
-    cdef vector[Span*] spans
-    cdef bint flat, unary
+    cdef list derivations  # kept alive for `spans`
+    cdef vector[Span*] spans  # of the whole corpus, by derivation
+    cdef bint flat, unary  # as in RuleShape
 
+    # The pair and derivation in hand.
     cdef Pair pair
     cdef const Span* span
 
-    # The rule last spelled, in a RuleTable's tokens.
-    cdef vector[int32_t] fragment, string
+    # The rule last spelled.
+    cdef vector[int32_t] fragment, string  # in a RuleTable's tokens
     cdef int fragment_length, string_length
-    cdef vector[int32_t] leaf_node  # of each word and variable of the fragment
-    cdef vector[int32_t] string_position  # of each symbol of the string
+    cdef vector[int32_t] string_position  # in the pair, of each symbol of the string
+    cdef vector[int32_t] word_leaf  # by node: its word's number among the leaves; -1 between rules
+
+    cdef vector[int32_t] open_until  # for each open bracket, the node before which it closes
     cdef vector[int32_t] variable_node
-    cdef int leaves
+    cdef vector[int32_t] variable_at  # by position: 1 + the variable that begins there, else 0
+    cdef vector[int32_t] preterminal  # by tree word
 
-    cdef vector[int32_t] open_until
-    cdef vector[int32_t] variable_at  # all 0 between calls
+    cdef void _look_ahead(self, Place place) noexcept nogil
+    cdef void _spell_fragment(self, int root, int64_t choices) noexcept nogil
+    cdef void _spell_string(self, int root) noexcept nogil
+    cdef int _add_links(self, int root, vector[int32_t]& links) except -1 nogil
 
-    cdef void load(self, int64_t pair, int derivation) noexcept nogil
-    cdef void look_ahead(self, int64_t index, int derivation) noexcept nogil
-    cdef bint must_join(self, int root, int node) noexcept nogil
-    cdef void spell(self, int root, int64_t choices) noexcept nogil
+
+cdef inline int32_t token(int32_t symbol, int kind) noexcept nogil:
+    return symbol << KIND_BITS | kind
+
+
+cdef inline bint must_join(const Span* span, int root, int node, bint unary) noexcept nogil:
+    """Whether `node`, left as a variable, would be all of a string side that may not be so.
+
+    Such a node takes no bit of `choices`.
+    """
+    return not unary and span[node].begin == span[root].begin and span[node].end == span[root].end

@@ -6,6 +6,8 @@
 
 from libc.stdint cimport int32_t, int64_t, uint16_t
 
+from stsg._keys cimport prefetch
+
 cdef struct Span:
     uint16_t begin
     uint16_t end  # 0 if the node has no span
@@ -34,6 +36,14 @@ cdef class Pairs:
     cdef Pair at(self, int64_t index) noexcept nogil
     cdef void prefetch_place(self, int64_t index) noexcept nogil
     cdef Span* spans_in(self, object derivations) except NULL
+
+
+cdef inline void prefetch_items(const void* items, int count) noexcept nogil:
+    """Items of four bytes, so sixteen to a cache line. They may start anywhere in one."""
+    cdef int item = 0
+    while item < count + 15:
+        prefetch(<const int32_t*>items + item)
+        item += 16
 
 
 cdef inline void find_owners(

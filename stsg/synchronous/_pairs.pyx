@@ -5,8 +5,6 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
-from stsg._keys cimport prefetch
-
 
 @cython.final
 cdef class Pairs:
@@ -46,8 +44,8 @@ cdef class Pairs:
         prefetch(&self.link_start[index])
 
     cdef Span* spans_in(self, object derivations) except NULL:
-        """The caller keeps `derivations` alive while it uses the result."""
-        cdef uint16_t[:, ::1] spans = derivations
+        """The caller keeps `derivations` alive, and writes only if they are not mapped."""
+        cdef const uint16_t[:, ::1] spans = derivations
         if spans.shape[0] != self.total_nodes or spans.shape[1] != 2:
             raise ValueError("the derivations belong to another corpus")
         return <Span*>&spans[0, 0]

@@ -36,6 +36,7 @@ class RuleShape:
 
     flat: bool = False  # keep only a fragment's root and leaves, merging rules that then agree
     unary: bool = True  # False composes away every rule whose string side is a lone variable
+    adjacent: bool = True  # False drops every rule whose string has two variables side by side
 
 
 @dataclass(frozen=True)

@@ -38,3 +38,14 @@ def subset(bitext: Bitext, rows: Rows) -> tuple[Bitext, Rows]:
         Links(link_start, links.string[linked], links.tree[linked]),
         bitext.position[rows],
     ), nodes
+
+
+def count_views(bitext: Bitext) -> int:
+    """A corpus may hold all its pairs several times over, each with other links or other trees."""
+    return int(np.count_nonzero(bitext.position == bitext.position[0]))
+
+
+def view(bitext: Bitext, number: int) -> tuple[Bitext, Rows]:
+    """One of the views, from 0, as `subset` gives it."""
+    pairs = len(bitext) // count_views(bitext)
+    return subset(bitext, slice(number * pairs, (number + 1) * pairs))

@@ -1,19 +1,22 @@
 """Against a real scheduler and worker processes, on loopback."""
 
 import os
+import re
 import shutil
 import signal
 import socket
 import subprocess
 from functools import partial
+from pathlib import Path
 
 import pytest
 
 from benchmarks.kills import outcome
 from corpora import StsgError, write_demo_corpus
+from extract.cluster import connection
 from extract.job import extract_grammar
 from extract.settings import Settings
-from extract.table import building, memory
+from extract.table import counting, memory
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
@@ -50,7 +53,8 @@ def local(extract, tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def several_parts(monkeypatch):
-    monkeypatch.setattr(building, "plan_table", lambda *_: memory.Plan(3, 1, spills=False))
+    plan = memory.Plan(1, 2500, in_memory=0, spare=1 << 30)
+    monkeypatch.setattr(counting, "plan_counting", lambda *_, **__: plan)
 
 
 def test_two_workers_give_what_two_threads_give(cluster, extract, local, tmp_path):
@@ -60,7 +64,7 @@ def test_two_workers_give_what_two_threads_give(cluster, extract, local, tmp_pat
 
 
 @pytest.mark.parametrize("moment", [("Sampling", 1), ("Counting rules", 2), ("Merging counts", 3)])
-def test_a_killed_worker_changes_nothing(cluster, extract, local, tmp_path, moment):
+def test_a_killed_worker_changes_nothing(cluster, extract, local, tmp_path, moment, caplog, capfd):
     with distributed.Client(cluster, set_as_default=False) as client:
         client.wait_for_workers(2)
         victims = [min(client.run(os.getpid).items())[1]]
@@ -71,7 +75,75 @@ def test_a_killed_worker_changes_nothing(cluster, extract, local, tmp_path, mome
 
     extract(tmp_path, scheduler=cluster.scheduler_address, threads=2, progress=kill)
     assert not victims
+    assert "Traceback" not in caplog.text + capfd.readouterr().err
     assert result(tmp_path) == local
+
+
+def pause(dask_worker):
+    """What a worker does when it is short of memory."""
+    dask_worker.status = distributed.Status.paused
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """A cluster of two, and a client of it. Nothing there resumes a worker that is paused."""
+    monkeypatch.setattr(connection, "_SECONDS_PAUSED", 0.2)
+    monkeypatch.setattr(connection, "_SECONDS_BETWEEN_CHECKS", 0.1)
+    with (
+        start_cluster(2, processes=False, protocol="tcp", memory_limit=0) as started,
+        distributed.Client(started, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def test_sampling_goes_on_without_a_paused_worker(in_process, extract, local, tmp_path):
+    def pause_one(stage, done, *_):
+        if (stage, done) == ("Sampling", 1):
+            in_process.run(pause, workers=[min(in_process.nthreads())])
+
+    extract(tmp_path, scheduler=in_process.scheduler.address, progress=pause_one)
+    assert result(tmp_path) == local
+
+
+def test_a_job_whose_workers_all_pause_fails_with_the_cause(in_process, extract, tmp_path):
+    def pause_all(stage, done, *_):
+        if (stage, done) == ("Sampling", 1):
+            in_process.run(pause)
+
+    with pytest.raises(StsgError, match=r"paused .* for lack of memory.*--memory-limit"):
+        extract(tmp_path, scheduler=in_process.scheduler.address, progress=pause_all)
+
+
+def test_a_task_that_waits_on_a_paused_worker_fails_with_the_cause(in_process):
+    def pause_own_worker():
+        worker = distributed.get_worker()
+        worker.loop.add_callback(pause, worker)
+        distributed.Event("given up").wait(30)
+
+    with connection.connect(in_process.scheduler.address) as cluster:
+        tasks = [cluster.submit(task, on=cluster.workers()[0]) for task in (pause_own_worker, int)]
+        with pytest.raises(StsgError, match="for lack of memory"):
+            cluster.gather(tasks)
+    distributed.Event("given up", in_process).set()
+
+
+def test_a_late_worker_of_another_version_is_refused(in_process, extract, tmp_path, monkeypatch):
+    def join(stage, done, *_):
+        if (stage, done) == ("Sampling", 1):
+            monkeypatch.setattr(connection, "_installed_version", lambda: "0.0.1")
+            in_process.cluster.scale(3)
+            in_process.wait_for_workers(3)
+
+    with pytest.raises(StsgError, match=r"has stsg 0\.0\.1; install stsg"):
+        extract(tmp_path, scheduler=in_process.scheduler.address, progress=join)
+
+
+def test_the_manuals_dask_commands_serve_http_on_loopback_only():
+    """`--no-dashboard` leaves an HTTP server, by default on every interface."""
+    manual = (Path(__file__).parents[2] / "docs/scale.md").read_text().replace("\\\n", "")
+    commands = re.findall(r"dask (?:worker|scheduler) .*", manual)
+    assert len(commands) >= 4
+    assert all("--dashboard-address 127.0.0.1:0" in command for command in commands)
 
 
 def test_a_run_that_loses_its_scheduler_resumes_without_one(extract, local, tmp_path):

@@ -1,4 +1,5 @@
 import re
+import tracemalloc
 
 import pytest
 
@@ -6,9 +7,10 @@ from corpora import StsgError
 from extract.exporting import export_grammar
 from extract.job import extract_grammar
 from extract.settings import Settings, TableOptions
-from extract.table import building, memory
+from extract.table import building, counting, memory
 from stsg.runs.sizes import parse_size
-from tests.examples import random_pairs, run_of
+from stsg.synchronous.rules import JoinLimits, RuleShape
+from tests.examples import bitext_of, pair, random_pairs, run_of
 
 PAIRS = random_pairs(3, 300, most_words=8)
 INPUTS = list(map(list, zip(*PAIRS, strict=True)))
@@ -27,21 +29,21 @@ def test_a_table_has_the_same_bytes_however_it_is_cut_up(options, tmp_path, monk
     run = run_of(PAIRS, sweeps=3)
 
     def written(name, block, plan):
-        monkeypatch.setattr(building, "RULES_IN_A_BLOCK", block)
-        monkeypatch.setattr(building, "plan_table", lambda *_: plan)
+        monkeypatch.setattr(memory, "RULES_IN_A_BLOCK", block)
+        monkeypatch.setattr(counting, "plan_counting", lambda *_, **__: plan)
         report = export_grammar(run, tmp_path / name, options)
         assert report["rule_types"] > 400
         return {path.name: path.read_bytes() for path in (tmp_path / name).iterdir()}
 
-    whole = written("whole", 200, memory.Plan(1, 1, spills=False))
-    assert written("spilled", 200, memory.Plan(7, 3, spills=True)) == whole
-    assert written("tiny", 200, memory.Plan(40, 2, spills=False)) == whole
+    whole = written("whole", 200, memory.Plan(1, 10**6, in_memory=10**9, spare=10**9))
+    assert written("spilled", 200, memory.Plan(3, 700, in_memory=0, spare=10**9)) == whole
+    assert written("tiny", 200, memory.Plan(2, 150, in_memory=10**5, spare=10**9)) == whole
 
 
 def test_blocks_join_into_the_whole_table(monkeypatch):
     run = run_of(PAIRS, sweeps=3)
     whole = list(building.build_table(run))
-    monkeypatch.setattr(building, "RULES_IN_A_BLOCK", 100)
+    monkeypatch.setattr(memory, "RULES_IN_A_BLOCK", 100)
     assert list(building.build_table(run)) == whole
 
 
@@ -55,6 +57,47 @@ def test_too_little_memory_is_refused_with_the_amount_needed(tmp_path, method, c
         extract("50M")
     assert not (tmp_path / "run").exists()
     assert extract(re.search(r"about (\w+)", str(refusal.value))[1]).report["rule_types"]
+
+
+def balanced_pair(words):
+    """Every node has a rule, and no two are alike, so it has as many composed rules as can be."""
+
+    def tree(first, end):
+        middle = (first + end) // 2
+        return f"(X {tree(first, middle)} {tree(middle, end)})" if first < middle else f"(A w{end})"
+
+    numbers = range(words)
+    string, links = " ".join(f"v{k}" for k in numbers), " ".join(f"{k}-{k}" for k in numbers)
+    return pair(f"(TOP {tree(0, words)})", string, links)
+
+
+LAVISH = counting.Counting(RuleShape(), JoinLimits(20, 10, 30), string_is_source=False)
+
+
+def test_one_pair_may_have_more_rules_than_memory_holds(tmp_path):
+    tracemalloc.start()
+    try:
+        bitext = bitext_of([balanced_pair(17)])
+        with counting.count_rules(bitext, [], LAVISH, memory=1, scratch=tmp_path) as counted:
+            total, blocks = counted.best(1e9)
+            assert sum(map(len, blocks)) == total > 400_000
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 20 << 20  # less than the tallies alone
+
+
+def test_a_pair_with_too_many_rules_is_refused():
+    run = run_of([*PAIRS[:2], balanced_pair(60)], method="ghkm")
+    with pytest.raises(StsgError, match=r"pair 3 alone has over 1,000,000 rules.*--compose \(20"):
+        building.build_table(run, TableOptions(compose=20, max_variables=10, max_words=30))
+
+
+def test_more_batches_than_can_be_kept_track_of_are_refused(monkeypatch):
+    plan = memory.Plan(1, 100, in_memory=0, spare=1 << 20)
+    monkeypatch.setattr(counting, "plan_counting", lambda *_, **__: plan)
+    with pytest.raises(StsgError, match="raise --memory"):
+        building.build_table(run_of(PAIRS, method="ghkm"))
 
 
 def test_learning_needs_room_of_its_own(tmp_path):

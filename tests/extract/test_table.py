@@ -21,7 +21,9 @@ def test_ghkm_equals_its_twin():
     assert oracle.states_of(PAIRS, ghkm(bitext_of(PAIRS))) == [oracle.ghkm(*p) for p in PAIRS]
 
 
-@pytest.mark.parametrize("shape", [RuleShape(), RuleShape(flat=True, unary=False)])
+@pytest.mark.parametrize(
+    "shape", [RuleShape(), RuleShape(flat=True, unary=False), RuleShape(adjacent=False)]
+)
 @pytest.mark.parametrize("limits", [JoinLimits(1, 2, 10), JoinLimits(3, 1, 4), JoinLimits(5, 3, 9)])
 def test_composition_equals_its_twin(limits, shape):
     run = run_of(PAIRS, sweeps=4, samples=2)

@@ -6,7 +6,7 @@ A pair is (NLTK tree, tokens, links). A state maps a node's path to its span. A 
 
 import math
 from collections import Counter
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -226,5 +226,7 @@ def joined_rules(tree, tokens, state, limits, shape):
             variables = len(string) - len(words_of(string))
             fits = max(len(words_of(leaves)), len(words_of(string))) <= limits.words
             few = len(chosen) < limits.rules
+            if not shape.adjacent and any(not words_of(two) for two in pairwise(string)):
+                continue
             if not chosen or (fits and few and variables <= limits.variables):
                 yield ((fragment[0], *leaves) if shape.flat else fragment), string
