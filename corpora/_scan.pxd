@@ -13,7 +13,7 @@ cdef inline bint is_space(char c) noexcept nogil:
 
 
 cdef class Column:
-    cdef vector[int32_t] recent
+    cdef vector[int32_t] recent  # not yet in `stored`
     cdef bytearray stored
     cdef int push(self, int32_t value) except -1
     cdef int flush(self) except -1
@@ -22,6 +22,6 @@ cdef class Column:
 
 cdef class Vocabulary:
     cdef unordered_map[string, int32_t] numbers
-    cdef string key
-    cdef list entries
+    cdef string key  # reused, so that a look-up allocates nothing
+    cdef list entries  # by number
     cdef int32_t number(self, const char* text, Py_ssize_t length) except -1

@@ -102,7 +102,7 @@ cdef inline int64_t read_link(const char** at) noexcept:
     return left << 32 | right if right >= 0 and is_space(at[0][0]) else -1
 
 
-def scan_links(blocks):
+def scan_link_lines(blocks):
     """Return each line's number of distinct links, and their left and right indices, sorted.
 
     The cause in a ScanError is the rest of the line, from the token that is not a link.
@@ -116,7 +116,7 @@ def scan_links(blocks):
     cdef int64_t link, previous, line = 1
     cdef int32_t length
     for block in blocks:
-        # Joining files leaves their byte-order marks inside.
+        # The line reader leaves a byte-order mark that a blank follows.
         block = block.replace(b"\xef\xbb\xbf", b"")
         at = block
         end = at + len(block)

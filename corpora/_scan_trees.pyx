@@ -54,17 +54,22 @@ cdef class TreeBuilder:
     A tree with no words comes out empty. `line` is the caller's to keep, unless it scans Penn.
     """
 
-    cdef public int32_t line
-    cdef readonly int32_t count
-    cdef readonly int32_t first_wrapped_line  # where the first tree of several lines starts, or 0
+    cdef public int32_t line  # the line being read, from 1
+    cdef readonly int32_t count  # trees so far, empty ones included
+    cdef readonly int32_t wrapped  # how many of them take several lines
+    cdef readonly int32_t first_wrapped_line  # where the first of those starts, or 0
     cdef Vocabulary labels, words
-    cdef Column lengths, lines, label, size, word
-    cdef vector[Kind] kind
-    cdef vector[bint] is_tag
-    cdef vector[Node] nodes
-    cdef vector[int32_t] open_nodes, hollow_labels
-    cdef int32_t root, untagged, unlabelled, first_line
-    cdef bint wants_label, just_opened
+    cdef Column lengths, lines  # of each finished tree: its nodes, and where it starts
+    cdef Column label, size, word  # of their nodes, as in Trees
+    cdef vector[Kind] kind  # by label
+    cdef vector[bint] is_tag  # by label: whether it has been seen over a word
+    cdef vector[Node] nodes  # of the unfinished tree, in preorder
+    cdef vector[int32_t] open_nodes  # the path from its root
+    cdef vector[int32_t] hollow_labels  # of its brackets that held nothing
+    cdef int32_t root, untagged, unlabelled  # the numbers of these labels
+    cdef int32_t first_line  # of the unfinished tree
+    cdef bint wants_label  # a ( has been read, but not its label
+    cdef bint just_opened  # the innermost open node has no child yet
 
     def __cinit__(self):
         self.labels, self.words = Vocabulary(), Vocabulary()
@@ -146,6 +151,7 @@ cdef class TreeBuilder:
         return 0
 
     cpdef int close(self) except -1:
+        """The innermost open node goes if empty, becomes a preterminal, or gets its size."""
         if self.open_nodes.empty():
             raise ScanError(self.line, f"a closing bracket has no opening one. {ESCAPE_ADVICE}")
         cdef int32_t node = self.open_nodes.back()
@@ -180,8 +186,9 @@ cdef class TreeBuilder:
                 first += 1
             else:
                 break
-        if self.line > self.first_line and not self.first_wrapped_line:
-            self.first_wrapped_line = self.first_line
+        if self.line > self.first_line:
+            self.wrapped += 1
+            self.first_wrapped_line = self.first_wrapped_line or self.first_line
         if first < end:
             # An empty tag, (NN ), holds nothing to lose. Anything else may be an untagged word.
             for label in self.hollow_labels:
@@ -218,7 +225,7 @@ cdef class TreeBuilder:
             if line_end == NULL:
                 raise ValueError("a block must end in a line feed")
             between = self.open_nodes.empty() and not self.wants_label
-            # Joining files leaves their byte-order marks inside.
+            # The line reader leaves a byte-order mark that a blank follows.
             if between and strncmp(at, b"\xef\xbb\xbf", 3) == 0:
                 at += 3
             at = after_blanks(at)
@@ -236,8 +243,11 @@ cdef class TreeBuilder:
             at = line_end + 1
 
     cdef int scan_line(self, const char* at, const char* end) except -1:
+        """Each step takes a label, a word, an opening bracket or a closing one."""
         cdef const char* start = at
         cdef const char* first
+        # Once a word has held a bare (, a later one may hold its ). Counting the line's brackets
+        # tells, and is done only once, so that the time stays linear.
         cdef bint bracket_pending = False, looked_ahead = False
         while at < end:
             first = at

@@ -52,7 +52,7 @@ def sort_links(int32_t[::1] major, int32_t[::1] minor, const int64_t[::1] start)
     cdef Py_ssize_t pair, at
     with nogil:
         for pair in range(start.shape[0] - 1):
-            keys.clear()
+            keys.clear()  # major << 32 | minor, so that one comparison orders two links
             for at in range(start[pair], start[pair + 1]):
                 keys.push_back(<int64_t>major[at] << 32 | minor[at])
             sort(keys.begin(), keys.end())
@@ -85,7 +85,7 @@ def wide_labels(trees):
 cdef class _Heads:
     """Finds head children, asking `rank` once for each pair of parent and child labels."""
 
-    cdef unordered_map[int64_t, int32_t] ranks
+    cdef unordered_map[int64_t, int32_t] ranks  # by parent << 32 | child
     cdef object rank
 
     cdef Py_ssize_t find(self, int32_t parent, vector[int32_t]& children) except -1:
@@ -97,6 +97,7 @@ cdef class _Heads:
             if not self.ranks.count(key):
                 self.ranks[key] = self.rank(parent, children[child])
             rank = self.ranks[key]
+            # An odd rank asks for the last of equal children.
             if child == 0 or rank < best or (rank == best and rank & 1):
                 head, best = child, rank
         return head
@@ -107,10 +108,13 @@ def binarize_nodes(trees, rank):
 
     The head child has the lowest rank(parent label, child label): the last such child if that
     rank is odd, else the first. It joins its right siblings first, then its left ones.
+
+    A node of n > 2 children becomes n - 1 nodes. So a backward pass over a tree gives each
+    subtree's new size, and with those a forward pass writes each node straight to its new place.
     """
     cdef const int64_t[::1] start = trees.start
     cdef const int32_t[::1] label = trees.label, size = trees.size, word = trees.word
-    cdef int32_t barred = len(trees.labels)
+    cdef int32_t barred = len(trees.labels)  # added to a label, it gives that of the new nodes
     cdef Py_ssize_t tree, node, child, first, count, head, at, low, high, total = 0
     for node in range(size.shape[0]):
         total += max(1, count_children(&size[node]) - 1)
@@ -182,7 +186,8 @@ cdef class _Union:
     """One pair's links in either direction, as sorted keys tree << 32 | string."""
 
     cdef vector[int64_t] keys
-    cdef vector[uint8_t] state, tree_linked, string_linked
+    cdef vector[uint8_t] state  # by key: IN_FIRST, IN_SECOND, or CHOSEN, which is both
+    cdef vector[uint8_t] tree_linked, string_linked  # by word: whether a chosen link has it
 
     cdef Py_ssize_t find(self, int64_t key) noexcept nogil:
         cdef size_t at = lower_bound(self.keys.begin(), self.keys.end(), key) - self.keys.begin()
@@ -197,6 +202,11 @@ cdef class _Union:
         self.string_linked[<int32_t>self.keys[at]] = True
 
     cdef int grow_diag_final_and(self) except -1 nogil:
+        """The heuristic of Koehn et al. (2005).
+
+        From the intersection, choose each link that neighbours a chosen one and has an unlinked
+        end, until there is none. Then choose those of each direction with both ends unlinked.
+        """
         cdef Py_ssize_t at, step, near, count = self.keys.size()
         cdef int32_t last_string = 0, direction
         cdef bint grew = True

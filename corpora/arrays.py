@@ -1,6 +1,6 @@
 """Building, measuring and thinning the collections of corpora.bitext."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpora._transform import count_words, keep_items, renumber, sort_links
-from corpora.bitext import NO_WORD, Bitext, Links, Sentences, Trees
+from corpora.bitext import NO_WORD, ROOT_LABEL, Bitext, Links, Sentences, Trees
 
 Mask = NDArray[np.bool_]
 
@@ -26,6 +26,39 @@ def tree_lengths(trees: Trees) -> NDArray[np.int64]:
 def tree_yields(trees: Trees) -> Sentences:
     """Each tree's words, numbered as in the trees."""
     return Sentences(trees.words, starts(tree_lengths(trees)), trees.word[trees.word != NO_WORD])
+
+
+def flat_trees(sentences: Sentences, tag: str = "X") -> Trees:
+    """Trees with every word right under the root. An empty sentence gives an empty tree."""
+    lengths = np.diff(sentences.start)
+    firsts = sentences.start[:-1][lengths > 0]
+    word = np.insert(sentences.word, firsts, NO_WORD)
+    size = np.insert(np.ones_like(sentences.word), firsts, lengths[lengths > 0] + 1)
+    label = (word != NO_WORD).astype(np.int32)
+    start = starts(lengths + (lengths > 0))
+    return Trees([ROOT_LABEL, tag], sentences.words, start, label, size, word)
+
+
+def joined(parts: Sequence[Bitext]) -> Bitext:
+    """One after another. Labels are merged by name; words must be numbered alike in all."""
+    trees, strings, links = zip(*((x.trees, x.strings, x.links) for x in parts), strict=True)
+    if any((x.trees.words, x.strings.words) != (trees[0].words, strings[0].words) for x in parts):
+        raise ValueError("the parts differ in their vocabularies")
+
+    def columns(items: Sequence[Any], *names: str) -> list[NDArray[Any]]:
+        start = starts(np.concatenate([np.diff(each.start) for each in items]))
+        return [start, *(np.concatenate([getattr(each, name) for each in items]) for name in names)]
+
+    node_start, label, size, word = columns(trees, "label", "size", "word")
+    offsets = np.cumsum([0, *(len(each.labels) for each in trees[:-1])], dtype=np.int32)
+    label += np.repeat(offsets, [len(each.label) for each in trees])
+    labels = renumber(label, [name for each in trees for name in each.labels])
+    return Bitext(
+        Trees(labels, trees[0].words, node_start, label, size, word),
+        Sentences(strings[0].words, *columns(strings, "word")),
+        Links(*columns(links, "string", "tree")),
+        np.concatenate([part.position for part in parts]),
+    )
 
 
 def linked_words(bitext: Bitext, pairs: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]:

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 from corpora._transform import binarize_nodes, renumber, wide_labels
 from corpora.bitext import Trees
+from corpora.declarations import check_option
 from corpora.heads import FIRST, LAST, head_rank
-from corpora.options import Binarization, require_choice
+from corpora.options import Binarization
 
 
 def binarize(trees: Trees, direction: Binarization, mark: str | None = None) -> Trees:
@@ -18,7 +19,7 @@ def binarize(trees: Trees, direction: Binarization, mark: str | None = None) -> 
         mark: What an added node's label ends in; by default, `free_mark(trees)`. Input to a table
             needs the mark of its training trees.
     """
-    require_choice("--binarize", direction, Binarization)
+    check_option("binarize", direction, Binarization)
     if direction == "none":
         return trees
     ranks: dict[str, Callable[[int, int], int]] = {

@@ -25,14 +25,27 @@ class Trees:
 
     Words are not nodes: each is held by its own preterminal, a node of size 1. Node v's first
     child is v + 1, and its next sibling is v + size[v].
+
+    Args:
+        labels: Each label's spelling.
+        words: Each word's spelling.
+        start: Where each tree's nodes start, and then their number.
+        label: Each node's label.
+        size: The nodes in each node's subtree, itself included.
+        word: Each preterminal's word, and NO_WORD at the other nodes.
+
+    >>> from corpora import read_trees
+    >>> trees = read_trees(["(NP (JJ cold) (NN tea))"])
+    >>> trees.labels, trees.size.tolist(), trees.word.tolist()
+    (['TOP', 'NP', 'JJ', 'NN'], [4, 3, 1, 1], [-1, -1, 0, 1])
     """
 
     labels: list[str]
     words: list[str]
     start: NDArray[np.int64]
     label: NDArray[np.int32]
-    size: NDArray[np.int32]  # nodes in the subtree, its root included
-    word: NDArray[np.int32]  # NO_WORD except at preterminals
+    size: NDArray[np.int32]
+    word: NDArray[np.int32]
 
     def __len__(self) -> int:
         return len(self.start) - 1
@@ -40,7 +53,18 @@ class Trees:
 
 @dataclass(frozen=True)
 class Sentences:
-    """Token sequences."""
+    """Token sequences.
+
+    Args:
+        words: Each word's spelling.
+        start: Where each sentence's tokens start, and then their number.
+        word: Each token's word.
+
+    >>> from corpora import read_sentences
+    >>> sentences = read_sentences(["a b", "b"])
+    >>> sentences.words, sentences.word.tolist()
+    (['a', 'b'], [0, 1, 1])
+    """
 
     words: list[str]
     start: NDArray[np.int64]
@@ -52,7 +76,16 @@ class Sentences:
 
 @dataclass(frozen=True)
 class Links:
-    """Word links, counted from 0 within their pair, distinct, sorted by string then tree word."""
+    """Word links, counted from 0 within their pair, distinct, sorted by string then tree word.
+
+    Args:
+        start: Where each pair's links start, and then their number.
+        string: Each link's position in the string.
+        tree: Its position among the tree's words.
+
+    >>> len(Links(np.array([0, 2]), np.array([0, 1], np.int32), np.array([1, 0], np.int32)))
+    1
+    """
 
     start: NDArray[np.int64]
     string: NDArray[np.int32]
@@ -69,12 +102,22 @@ class Bitext:
     Every pair has a tree and a string, and every link is in range. As the readers make it, every
     tree is rooted in ROOT_LABEL, every pair has a link, and the vocabularies hold exactly what
     these pairs use.
+
+    Args:
+        trees: A tree for each pair.
+        strings: Its translation.
+        links: Their word links.
+        position: Each pair's place in the input, from 0, skipped pairs included.
+
+    >>> from corpora import read_bitext
+    >>> read_bitext(["(())", "(A a)"], ["x", "y"], ["0-0", "0-0"]).bitext.position.tolist()
+    [1]
     """
 
     trees: Trees
     strings: Sentences
     links: Links
-    position: NDArray[np.int64]  # each pair's place in the input, from 0, skipped pairs included
+    position: NDArray[np.int64]
 
     def __post_init__(self) -> None:
         trees, strings, links = self.trees, self.strings, self.links

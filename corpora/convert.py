@@ -25,7 +25,16 @@ def _nodes(trees: Trees, index: int) -> list[tuple[str, str | None, int]]:
 
 
 def to_penn(trees: Trees, index: int) -> str:
-    """One line of Penn brackets, with ( and ) in words as -LRB- and -RRB-. A failure is (())."""
+    """One line of Penn brackets, with ( and ) in words as -LRB- and -RRB-. A failure is (()).
+
+    Args:
+        trees: The collection.
+        index: Which of them, from 0.
+
+    >>> from corpora import read_trees
+    >>> to_penn(read_trees(["(ROOT (NN f(x)))"]), 0)
+    '(TOP (NN f-LRB-x-RRB-))'
+    """
     parts = []
     for label, word, ending in _nodes(trees, index):
         parts.append(f"({named_brackets(label)}")
@@ -35,7 +44,16 @@ def to_penn(trees: Trees, index: int) -> str:
 
 
 def to_nltk(trees: Trees, index: int) -> "Tree | None":
-    """An NLTK tree, or None for a failed parse. `read_trees` is the way back."""
+    """An NLTK tree, or None for a failed parse. `read_trees` is the way back.
+
+    Args:
+        trees: The collection.
+        index: Which of them, from 0.
+
+    >>> from corpora import read_trees
+    >>> to_nltk(read_trees(["(NN tea)"]), 0)
+    Tree('TOP', [Tree('NN', ['tea'])])
+    """
     from nltk import Tree
 
     roots: list[Tree] = []
@@ -50,12 +68,31 @@ def to_nltk(trees: Trees, index: int) -> "Tree | None":
 
 
 def to_tokens(sentences: Sentences, index: int) -> list[str]:
+    """One sentence's tokens.
+
+    Args:
+        sentences: The collection.
+        index: Which of them, from 0.
+
+    >>> from corpora import read_sentences
+    >>> to_tokens(read_sentences(["thé  froid"]), 0)
+    ['thé', 'froid']
+    """
     numbers = sentences.word[sentences.start[index] : sentences.start[index + 1]]
     return [sentences.words[number] for number in numbers.tolist()]
 
 
 def to_link_pairs(links: Links, index: int) -> list[tuple[int, int]]:
-    """One pair's links, as (string word, tree word)."""
+    """One pair's links, as (string word, tree word).
+
+    Args:
+        links: The collection.
+        index: Which of them, from 0.
+
+    >>> from corpora import read_bitext
+    >>> to_link_pairs(read_bitext(["(A a)"], ["x y"], ["1-0 0-0"]).bitext.links, 0)
+    [(0, 0), (1, 0)]
+    """
     span = slice(links.start[index], links.start[index + 1])
     return list(zip(links.string[span].tolist(), links.tree[span].tolist(), strict=True))
 

@@ -2,11 +2,24 @@
 
 
 class StsgError(Exception):
-    """Something that the user can mend. The message says what is wrong and how to mend it."""
+    """Something that the user can mend. The message says what is wrong and how to mend it.
+
+    >>> issubclass(InputError, StsgError)
+    True
+    """
 
 
 class InputError(StsgError, ValueError):
-    """A fault in an input, with the file and, where one is to blame, the line (from 1)."""
+    """A fault in an input.
+
+    Args:
+        source: The file, or what stands for it.
+        line: The line that is to blame, from 1, if there is one.
+        cause: What is wrong.
+
+    >>> print(InputError("train.tree", 3, "the tree is never closed"))
+    train.tree, line 3: the tree is never closed
+    """
 
     def __init__(self, source: object, line: int | None, cause: str) -> None:
         super().__init__(str(source), line, cause)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from corpora.arrays import sorted_links, starts, tree_lengths
+from corpora.arrays import sorted_links, starts, thin_links, tree_lengths
 from corpora.bitext import NO_WORD, Links, Sentences, Trees
 from corpora.convert import to_tokens
 from corpora.errors import InputError
@@ -92,34 +92,34 @@ def _parse_entries(line: str, plain_length: int) -> tuple[int, list[tuple[int, i
 def orient_giza(
     scanned: Scanned[GizaLinks], trees: Trees, strings: Sentences, usable: NDArray[np.bool_]
 ) -> Links:
-    """The links as (string, tree). The file's own sentences tell which side is which."""
-    giza, pairs = scanned.items, len(usable)
-    lengths = np.stack([np.diff(strings.start)[:pairs], tree_lengths(trees)[:pairs]], axis=1)
-    misfits = [
-        np.flatnonzero(usable & (sides[:pairs] != lengths).any(axis=1))
-        for sides in (giza.lengths, giza.lengths[:, ::-1])
-    ]
+    """The usable pairs' links as (string, tree). The file's own sentences tell which is which."""
+    giza, position = scanned.items, np.flatnonzero(usable)
+    lengths = np.stack([np.diff(strings.start), tree_lengths(trees)], axis=1)
+    theirs = giza.lengths[position]
+    misfits = [np.flatnonzero((each != lengths).any(axis=1)) for each in (theirs, theirs[:, ::-1])]
     plain_is_tree = len(misfits[1]) < len(misfits[0])
     if len(misfits[0]) == len(misfits[1]):
-        plain_is_tree = _tree_words_match_better(giza, trees, strings, pairs)
+        plain_is_tree = _tree_words_match_better(giza, trees, strings, position)
     if len(misfit := misfits[plain_is_tree]):
-        pair = misfit[0]
-        theirs = giza.lengths[pair, :: -1 if plain_is_tree else 1]
+        at = misfit[0]
+        aligned = theirs[at, :: -1 if plain_is_tree else 1]
         cause = (
-            f"GIZA++ aligned {theirs[0]} and {theirs[1]} words, but pair {pair + 1} has "
-            f"{lengths[pair, 0]} in its string and {lengths[pair, 1]} in its tree. Was it given "
+            f"GIZA++ aligned {aligned[0]} and {aligned[1]} words, but pair {position[at] + 1} has "
+            f"{lengths[at, 0]} in its string and {lengths[at, 1]} in its tree. Was it given "
             "other tokens or other lines, or did it shorten the sentence?"
         )
-        raise InputError(scanned.name, int(scanned.line[pair]), cause)
-    links = giza.links
+        raise InputError(scanned.name, int(scanned.line[position[at]]), cause)
+    links = thin_links(giza.links, usable)
     return sorted_links(links.start, links.tree, links.string) if plain_is_tree else links
 
 
-def _tree_words_match_better(giza: GizaLinks, trees: Trees, strings: Sentences, pairs: int) -> bool:
+def _tree_words_match_better(
+    giza: GizaLinks, trees: Trees, strings: Sentences, position: NDArray[np.intp]
+) -> bool:
     lead = 0
-    for pair, words in giza.sample.items():
-        if pair < pairs:
-            leaves = trees.word[trees.start[pair] : trees.start[pair + 1]]
-            lead += len(words & {trees.words[leaf].lower() for leaf in leaves[leaves != NO_WORD]})
-            lead -= len(words & {word.lower() for word in to_tokens(strings, pair)})
+    for at in np.flatnonzero(np.isin(position, list(giza.sample))).tolist():
+        words = giza.sample[int(position[at])]
+        leaves = trees.word[trees.start[at] : trees.start[at + 1]]
+        lead += len(words & {trees.words[leaf].lower() for leaf in leaves[leaves != NO_WORD]})
+        lead -= len(words & {word.lower() for word in to_tokens(strings, at)})
     return lead > 0

@@ -1,12 +1,10 @@
-"""One input of a corpus, from a file or from memory: its text, its format and its checksum."""
+"""One input of a corpus, from a file or from memory: its text and its checksum."""
 
 import hashlib
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from enum import Enum
 from itertools import chain, islice
 from typing import Any, Generic, TypeVar
 
@@ -15,42 +13,14 @@ from numpy.typing import NDArray
 
 from corpora._scan import ScanError
 from corpora.errors import InputError
-from corpora.text import TextSource, read_blocks, source_name
+from corpora.signatures import head_of
+from corpora.text import TextSource, read_blocks, source_name, without_byte_order_marks
 
 Source = TextSource | Iterable[Any]
 Items = TypeVar("Items")
 
 _HEAD_CHARACTERS = 1 << 16
-_HEAD_LINES = 200
-_SIGN_CHARACTERS = 10_000
 _BATCH_LINES = 1000
-
-
-class Format(Enum):
-    """The values are what messages call each format."""
-
-    PENN = "bracketed trees"
-    MOSES_XML = "Moses XML trees"
-    CONLL = "CoNLL dependency trees"
-    GIZA = "GIZA++ links"
-    LINKS = "word links"
-    TEXT = "plain text"
-
-
-# Strict enough that tokenised text, even text about brackets, matches none but by design.
-_SIGNS = {
-    Format.GIZA: re.compile(r"# ?Sentence pair \(\d+\)"),
-    Format.MOSES_XML: re.compile(r"<tree\s+label\s*=\s*[\"'].*</tree>"),
-    Format.CONLL: re.compile(r"\d+\t(?:[^\t]+\t){5}(?:\d+|_)\t[^\t]+(?:\t[^\t]*){0,2}$"),
-    Format.PENN: re.compile(r"\([^ \t()]*[ \t]*(?:\([^ \t()]+[ \t]*)+[ \t][^ \t()]+\)"),
-    Format.LINKS: re.compile(r"\d+-\d+(?:[ \t]+\d+-\d+)*$"),
-}
-
-
-def format_of(line: str) -> Format:
-    """The format that one line shows by itself."""
-    line = line[:_SIGN_CHARACTERS].strip(" \t")
-    return next((found for found, sign in _SIGNS.items() if sign.match(line)), Format.TEXT)
 
 
 def excerpt(text: str) -> str:
@@ -71,19 +41,24 @@ class Input:
             blocks = read_blocks(source, encoding, self._digest.update)
         else:
             self.name = f"the {role} given"
-            blocks = self._blocks_of(source, to_line)
+            # An NLTK tree is a list of its children, which must not pass for several trees.
+            is_one = hasattr(source, "leaves") or not isinstance(source, Iterable)
+            blocks = self._blocks_of([source] if is_one else source, to_line)
         head, size = [], 0
         while size < _HEAD_CHARACTERS and (block := next(blocks, "")):
             head.append(block)
             size += len(block)
         self._blocks = chain(head, blocks)
-        lines = (line.strip(" \t") for line in "".join(head).split("\n"))
-        self.head = list(islice(filter(None, lines), _HEAD_LINES))  # the first lines with text
+        self.head = head_of("".join(head).split("\n"))
 
     @property
     def checksum(self) -> str:
         """The SHA-256 of the uncompressed bytes read so far."""
         return self._digest.hexdigest()
+
+    def blocks(self) -> Iterator[str]:
+        """Runs of whole lines, each ending in LF."""
+        return self._blocks
 
     def utf8_blocks(self) -> Iterator[bytes]:
         return (block.encode(errors="replace") for block in self._blocks)
@@ -113,7 +88,7 @@ class Input:
         try:
             if isinstance(item, str):
                 line = item.rstrip("\r\n").replace("\r\n", " ").replace("\n", " ")
-                line = line.lstrip("\ufeff") if number == 1 else line
+                line = without_byte_order_marks(line)
             else:
                 line, self.holds_objects = to_line(item), True
             line.encode()  # refuses lone surrogates

@@ -4,12 +4,12 @@ import operator
 import os
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from corpora._scan import ScanError, scan_links
+from corpora._scan import ScanError, scan_link_lines
 from corpora._transform import join_links
 from corpora.arrays import Mask, sorted_links, starts, thin_links, tree_lengths
 from corpora.bitext import Links, Sentences, Trees
@@ -17,12 +17,31 @@ from corpora.convert import to_link_pairs
 from corpora.drift import find_drift
 from corpora.errors import InputError, StsgError
 from corpora.giza import GizaLinks, orient_giza, scan_giza
-from corpora.inputs import Format, Input, Scanned, Source, excerpt, format_of
+from corpora.inputs import Input, Scanned, Source, excerpt
 from corpora.options import CorpusOptions
+from corpora.signatures import Format, identify
 from corpora.symmetrize import symmetrize_links
 from corpora.text import split_tokens
 
 _Lengths = tuple[NDArray[np.int64], NDArray[np.int64]]  # of each string and each tree
+
+
+class ScannedLinks(NamedTuple):
+    """The links of no, one or two directions, before they are matched with their sentences."""
+
+    directions: list[Scanned[Any]]
+
+    @property
+    def checksums(self) -> list[str]:
+        return [each.checksum for each in self.directions]
+
+    @property
+    def checksums_by_role(self) -> dict[str, str]:
+        return dict(zip(("links", "reverse_links"), self.checksums, strict=False))
+
+
+def scan_links(links: Source | None, options: CorpusOptions) -> ScannedLinks:
+    return ScannedLinks([_scan_direction(source, options) for source in link_directions(links)])
 
 
 def link_directions(links: Source | None) -> list[Source]:
@@ -53,37 +72,45 @@ def _to_line(links: Iterable[tuple[int, int]]) -> str:
     return " ".join(f"{operator.index(left)}-{operator.index(right)}" for left, right in links)
 
 
-def scan_link_source(source: Source, options: CorpusOptions) -> Scanned[Any]:
+def _scan_direction(source: Source, options: CorpusOptions) -> Scanned[Any]:
     """GizaLinks, or Links with each i of `i-j` as the string word."""
     text = Input(source, "links", options.encoding, _to_line)
-    if text.head and format_of(text.head[0]) == Format.GIZA:
+    found = identify(text.head)
+    if found.format == Format.GIZA:
         return scan_giza(text)
     try:
-        lengths, left, right = scan_links(text.utf8_blocks())
+        lengths, left, right = scan_link_lines(text.utf8_blocks())
     except ScanError as error:
         line, rest = error.args
+        if found.format is None and line == 1:
+            raise found.refusal(text.name, "links such as 0-0 1-2") from None
         cause = f"expected links such as 0-0 1-2, not {excerpt(split_tokens(rest)[0])}"
-        found = format_of(rest)
-        if line == 1 and text.head[0] == rest.strip(" \t") and found != Format.LINKS:
-            cause += f". This is {found.value}: is --alignments swapped with another file?"
+        if line == 1 and rest.startswith(text.head[0]) and not re.match(r"\d+-\d", rest):
+            cause += f". This is {found.name}: is --alignments swapped with another file?"
         raise InputError(text.name, line, cause) from None
     return Scanned.by_line(text, Links(starts(lengths), left, right), lengths)
 
 
 def resolve_links(
-    directions: list[Scanned[Any]],
+    given: ScannedLinks,
     trees: Trees,
     strings: Sentences,
     usable: Mask,
     options: CorpusOptions,
 ) -> Links:
-    """The usable pairs' links, in range and joined. The scanned arrays are used up."""
+    """The usable pairs' links, in range and joined. The scanned arrays are used up.
+
+    `usable` has an entry for each pair of the input, and `trees` and `strings` are those it marks.
+    """
     pairs = len(usable)
-    lengths = np.diff(strings.start)[:pairs][usable], tree_lengths(trees)[:pairs][usable]
+    lengths = np.diff(strings.start), tree_lengths(trees)
     resolved: list[Links] = []
-    for scanned in directions:
+    for scanned in given.directions:
+        if not scanned.filled <= pairs <= len(scanned.blank):
+            cause = f"it has links for {scanned.filled:,} pairs, but there are {pairs:,}"
+            raise InputError(scanned.name, None, cause)
         if isinstance(scanned.items, GizaLinks):
-            resolved.append(thin_links(orient_giza(scanned, trees, strings, usable), usable))
+            resolved.append(orient_giza(scanned, trees, strings, usable))
             continue
         links = thin_links(scanned.items, usable)
         if options.link_order == "tree-string":

@@ -15,8 +15,7 @@ from functools import lru_cache
 
 from corpora.brackets import plain_brackets
 from corpora.dependencies import DependencySentence, projective_dependents, top_down
-
-Phrase = tuple[str, int, int]  # a label, and the first and last word, from 1
+from corpora.spans import Phrase
 
 
 class _Layer(IntEnum):

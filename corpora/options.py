@@ -8,6 +8,7 @@ from corpora.declarations import Option, Options, check_option
 LinkOrder = Literal["string-tree", "tree-string"]
 Symmetrization = Literal["grow-diag-final-and", "intersection", "union"]
 Binarization = Literal["right", "left", "head", "none"]
+Phrases = Literal["flat", "nested"]
 
 TreesFile = Annotated[
     str,
@@ -31,7 +32,11 @@ require_choice = check_option
 
 @dataclass(frozen=True)
 class CorpusOptions(Options):
-    """Everything that decides what a corpus's files mean."""
+    """Everything that decides what a corpus's files mean. Each field states its own meaning.
+
+    >>> CorpusOptions(link_order="tree-string").max_length
+    250
+    """
 
     link_order: Annotated[LinkOrder, Option("Which side each index of i-j counts.")] = "string-tree"
     encoding: Encoding = "utf-8"
@@ -45,3 +50,10 @@ class CorpusOptions(Options):
     symmetrize: Annotated[Symmetrization, Option("How two directions of links are joined.")] = (
         "grow-diag-final-and"
     )
+    phrases: Annotated[
+        Phrases,
+        Option(
+            "The phrases made from dependency trees: one for each head, or NP, VP, PP and S.",
+            formerly="flat",
+        ),
+    ] = "flat"

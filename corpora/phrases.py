@@ -1,16 +1,15 @@
 """Phrase-structure trees from dependency trees."""
 
 from collections.abc import Iterable
-from typing import Literal
 
 from corpora._scan_trees import UNTAGGED, TreeBuilder
 from corpora.arrays import starts, thin_trees
 from corpora.bitext import MAX_WORDS, ROOT_LABEL, Trees
 from corpora.dependencies import DependencySentence, as_token, projective_dependents, top_down
 from corpora.labels import PHRASE_SUFFIX, without_function_tags
-from corpora.nested_phrases import Phrase, nested_phrases
-
-Phrases = Literal["flat", "nested"]
+from corpora.nested_phrases import nested_phrases
+from corpora.options import Phrases
+from corpora.spans import Phrase, add_spans
 
 
 def phrase_trees(sentences: Iterable[DependencySentence], phrases: Phrases = "nested") -> Trees:
@@ -54,19 +53,9 @@ def add_phrases(builder: TreeBuilder, sentence: DependencySentence, phrases: Phr
     # Lifting can take quadratic time, and no sentence this long is ever used.
     if len(heads) <= MAX_WORDS:
         spans = _flat_phrases(heads, tags) if phrases == "flat" else nested_phrases(sentence)
-
-    opening: list[list[str]] = [[] for _ in heads]
-    closing = [0] * len(heads)
-    for label, first, last in [(ROOT_LABEL, 1, len(heads)), *reversed(spans)]:
-        opening[first - 1].append(label)
-        closing[last - 1] += 1
-    for form, tag, labels, ends in zip(sentence.forms, tags, opening, closing, strict=True):
-        for label in labels:
-            builder.open(label)
-        builder.open(tag)
-        builder.add_word(as_token(form))
-        for _ in range(ends + 1):
-            builder.close()
+    preterminals = [(tag, word, word) for word, tag in enumerate(tags, 1)]
+    forms = list(map(as_token, sentence.forms))
+    add_spans(builder, forms, [*preterminals, *spans, (ROOT_LABEL, 1, len(forms))])
 
 
 def _tag(preferred: str, other: str) -> str:

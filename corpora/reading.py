@@ -1,40 +1,117 @@
 """Reads a corpus from files or from memory, and keeps its inputs in step."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from corpora.arrays import Mask, thin_links, thin_sentences, thin_trees, tree_lengths
 from corpora.bitext import MAX_NODES, MAX_WORDS, Bitext, Links, Sentences, Trees
 from corpora.drift import find_drift
 from corpora.errors import InputError, StsgError
 from corpora.inputs import Scanned, Source
-from corpora.link_files import link_directions, resolve_links, scan_link_source
+from corpora.link_files import ScannedLinks, link_directions, resolve_links, scan_links
 from corpora.options import CorpusOptions
 from corpora.text import UndecodableError
-from corpora.tree_files import ScannedTrees, scan_strings, scan_trees
+from corpora.tokens import open_tokens, scan_token_lines
+from corpora.tree_files import ScannedTrees, scan_trees, scan_words_of_trees
 
 Aligner = Callable[[Trees, Sentences], Links]
 
 _DEFAULTS = CorpusOptions()
-_LINK_ROLES = ("links", "reverse_links")
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """The usable pairs, and an account of the rest."""
+    """The usable pairs, and an account of the rest.
+
+    Args:
+        bitext: The pairs.
+        skipped: By reason, each skipped pair's number from 1: its line, in a file with one item
+            on each.
+        checksums: SHA-256 of the uncompressed "trees", "strings", and any "links" and
+            "reverse_links".
+
+    >>> read_bitext(["(A a)", "(())"], ["x", "y"], ["0-0", "0-0"]).skipped
+    {'failed parse': [2]}
+    """
 
     bitext: Bitext
-    # By reason, each skipped pair's number from 1: its line in a file with one item a line.
     skipped: dict[str, list[int]]
-    # SHA-256 of the uncompressed "trees", "strings", and any "links" and "reverse_links".
     checksums: dict[str, str]
 
     @property
     def pairs_skipped(self) -> int:
         return sum(map(len, self.skipped.values()))
+
+
+@dataclass(frozen=True)
+class UsablePairs:
+    """A corpus that has been read and checked, but may not have its links yet."""
+
+    trees: Trees
+    strings: Sentences
+    links: Links | None
+    position: NDArray[np.int64]  # as in a Bitext
+    skipped: dict[str, list[int]]  # as in a Corpus
+    checksums: dict[str, str]
+
+    def __len__(self) -> int:
+        return len(self.trees)
+
+    def links_from(self, scanned: ScannedLinks, options: CorpusOptions = _DEFAULTS) -> Links:
+        """These pairs' links, from those of the whole input, which are used up."""
+        usable = np.zeros(len(self) + sum(map(len, self.skipped.values())), bool)
+        usable[self.position] = True
+        return resolve_links(scanned, self.trees, self.strings, usable, options)
+
+    def linked(self, links: Links | None = None) -> Corpus:
+        """With the links that were read, or with an aligner's. A pair with none is skipped."""
+        links = self.links if links is None else links
+        if links is None:
+            raise StsgError("no word links were given")
+        bitext = Bitext(self.trees, self.strings, links, self.position)
+        if np.diff(links.start).all():
+            return Corpus(bitext, self.skipped, self.checksums)
+        return _without_unlinked(deepcopy(self), deepcopy(links)).linked()
+
+
+def read_pairs(
+    trees: Source, strings: Source, links: Source | None, options: CorpusOptions = _DEFAULTS
+) -> UsablePairs:
+    """Read and check a corpus as `read_bitext` does, with or without links."""
+    sources = link_directions(links)
+    if options.max_length > MAX_WORDS:
+        raise StsgError(f"--max-length can be at most {MAX_WORDS:,}")
+    if sum(isinstance(one, str) and one == "-" for one in (trees, strings, *sources)) > 1:
+        raise StsgError("only one input can come from standard input (-)")
+
+    try:
+        scanned_trees = scan_trees(trees, options)
+        scanned_strings = _scan_strings(strings, options, lambda trees: trees.readings()[0])
+        scanned_links = scan_links(links, options)
+    except UndecodableError as error:
+        cause = f"{error.cause}. If only the strings differ from UTF-8, use --strings-encoding"
+        raise InputError(error.source, error.line, cause) from None
+    directions = scanned_links.directions
+    for option, other in [("--trees", scanned_trees), *(("--alignments", d) for d in directions)]:
+        if other.checksum == scanned_strings.checksum and other.filled:
+            raise InputError(scanned_strings.name, None, f"--strings is the same file as {option}")
+    scanned_trees, count = _in_step(scanned_trees, [scanned_strings, *directions])
+    checksums = {"trees": scanned_trees.checksum, "strings": scanned_strings.checksum}
+    checksums |= scanned_links.checksums_by_role
+
+    all_trees, all_strings = scanned_trees.items, scanned_strings.items
+    skipped, usable = _find_unusable(all_trees, all_strings, count, options.max_length)
+    advice = f". --max-length is {options.max_length}" if "too long" in skipped else ""
+    require_most_usable(skipped, int(usable.sum()), advice)
+    kept = thin_trees(all_trees, usable), thin_sentences(all_strings, usable)
+    joined = resolve_links(scanned_links, *kept, usable, options) if directions else None
+    pairs = UsablePairs(*kept, joined, np.flatnonzero(usable).astype(np.int64), skipped, checksums)
+    return pairs if joined is None else _without_unlinked(pairs, joined)
 
 
 def read_bitext(
@@ -46,67 +123,58 @@ def read_bitext(
 ) -> Corpus:
     """Read a parsed, word-aligned corpus, or raise a StsgError that says what is wrong with it.
 
-    Each input is a path ("-" is standard input) or an iterable with an item for each pair: an
-    NLTK tree or bracket string; a list of tokens or a line; a list of (i, j) or a line. `links`
-    may also be a list of two such inputs, one for each direction. If it is None, `align` is called
-    with the usable trees and strings.
+    Each input is a path ("-" is standard input), or an iterable with an item for each pair.
+
+    Args:
+        trees: As for `read_trees`.
+        strings: As for `read_sentences`.
+        links: An item is a line, or a list of (string index, tree index). A list of two such
+            inputs, one for each direction of an aligner, is joined.
+        options: How to read them.
+
+    >>> bitext = read_bitext(["(NP (JJ cold) (NN tea))"], ["thé froid"], [[(0, 1), (1, 0)]]).bitext
+    >>> len(bitext), bitext.strings.words
+    (1, ['thé', 'froid'])
     """
-    sources = link_directions(links)
-    if not sources and align is None:
-        raise StsgError("no word links were given")
-    if options.max_length > MAX_WORDS:
-        raise StsgError(f"--max-length can be at most {MAX_WORDS:,}")
-    if sum(isinstance(one, str) and one == "-" for one in (trees, strings, *sources)) > 1:
-        raise StsgError("only one input can come from standard input (-)")
-
-    try:
-        scanned_trees, scanned_strings = scan_trees(trees, options), scan_strings(strings, options)
-        directions = [scan_link_source(source, options) for source in sources]
-    except UndecodableError as error:
-        cause = f"{error.cause}. If only the strings differ from UTF-8, use --strings-encoding"
-        raise InputError(error.source, error.line, cause) from None
-    for option, other in [("--trees", scanned_trees), *(("--alignments", d) for d in directions)]:
-        if other.checksum == scanned_strings.checksum and other.filled:
-            raise InputError(scanned_strings.name, None, f"--strings is the same file as {option}")
-    scanned_trees, pairs = _in_step(scanned_trees, [scanned_strings, *directions])
-    checksums = {"trees": scanned_trees.checksum, "strings": scanned_strings.checksum}
-    checksums.update(zip(_LINK_ROLES, (one.checksum for one in directions), strict=False))
-
-    all_trees, all_strings = scanned_trees.items, scanned_strings.items
-    skipped, usable = _find_unusable(all_trees, all_strings, pairs, options.max_length)
-    _require_most_usable(skipped, pairs, options)
-    if directions:
-        joined = resolve_links(directions, all_trees, all_strings, usable, options)
-    kept_trees, kept_strings = thin_trees(all_trees, usable), thin_sentences(all_strings, usable)
-    if align and not directions:
-        joined = align(kept_trees, kept_strings)
-
-    position = np.flatnonzero(usable).astype(np.int64)
-    linked = np.diff(joined.start) > 0
-    if not linked.all():
-        skipped["no links"] = (position[~linked] + 1).tolist()
-        _require_most_usable(skipped, pairs, options)
-        kept_trees, kept_strings = (
-            thin_trees(kept_trees, linked),
-            thin_sentences(kept_strings, linked),
-        )
-        joined, position = thin_links(joined, linked), position[linked]
-    return Corpus(Bitext(kept_trees, kept_strings, joined, position), skipped, checksums)
+    pairs = read_pairs(trees, strings, links, options)
+    return pairs.linked(align(pairs.trees, pairs.strings) if align and not pairs.links else None)
 
 
-def read_trees(source: Source, options: CorpusOptions = _DEFAULTS) -> Trees:
-    """Read every tree, whatever its length. A failed parse is an empty tree.
+def read_trees(source: Source | Trees, options: CorpusOptions = _DEFAULTS) -> Trees:
+    """Read a tree for each sentence, whatever its length. A failed parse is an empty tree.
 
-    So is a blank line, unless the trees run over several lines: then blank lines only part them.
+    So is a blank line, unless trees run over several lines and blank lines only part them. Trees
+    that share a line are joined under one root.
+
+    Args:
+        source: A path ("-" is standard input); an iterable of bracket strings, NLTK trees or
+            `DependencySentence`s; or just one of those.
+        options: The encoding, and how labels and dependencies are read.
+
+    >>> from corpora import to_penn
+    >>> trees = read_trees(["(NP-SBJ (NN tea))", "", "(UH Yes) (UH No)"])
+    >>> [to_penn(trees, index) for index in range(len(trees))]
+    ['(TOP (NP (NN tea)))', '(())', '(TOP (UH Yes) (UH No))']
     """
-    scanned = scan_trees(source, options)
-    trees = (scanned.without_blanks() if scanned.first_wrapped_line else scanned).items
+    if isinstance(source, Trees):
+        return source
+    trees = scan_trees(source, options).one_for_each_line().items
     return thin_trees(trees, np.ones(len(trees), bool))
 
 
-def read_sentences(source: Source, options: CorpusOptions = _DEFAULTS) -> Sentences:
-    """Read a sentence from each line, blank ones too, or the words of a file of trees."""
-    sentences = scan_strings(source, options).items
+def read_sentences(source: Source | Sentences, options: CorpusOptions = _DEFAULTS) -> Sentences:
+    """Read a sentence from each line, blank ones too, or the words of trees.
+
+    Args:
+        source: A path ("-" is standard input), or an iterable of lines, lists of tokens or trees.
+        options: The encoding.
+
+    >>> read_sentences(["a b", "", ["b"]]).start.tolist()
+    [0, 2, 2, 3]
+    """
+    if isinstance(source, Sentences):
+        return source
+    sentences = _scan_strings(source, options, ScannedTrees.one_for_each_line).items
     return thin_sentences(sentences, np.ones(len(sentences), bool))
 
 
@@ -119,15 +187,30 @@ def describe_skips(skipped: dict[str, list[int]]) -> list[str]:
     ]
 
 
+def _scan_strings(
+    source: Source, options: CorpusOptions, settle: Callable[[ScannedTrees], ScannedTrees]
+) -> Scanned[Sentences]:
+    """If they come as trees, `settle` decides what the blank lines are."""
+    text = open_tokens(source, "strings", options.strings_encoding or options.encoding)
+    trees = scan_words_of_trees(text)
+    return settle(trees).words() if trees else scan_token_lines(text)
+
+
+def _without_unlinked(pairs: UsablePairs, links: Links) -> UsablePairs:
+    """Both arguments are used up."""
+    linked = np.diff(links.start) > 0
+    if linked.all():
+        return replace(pairs, links=links)
+    skipped = pairs.skipped | {"no links": (pairs.position[~linked] + 1).tolist()}
+    require_most_usable(skipped, int(linked.sum()))
+    kept = thin_trees(pairs.trees, linked), thin_sentences(pairs.strings, linked)
+    position = pairs.position[linked]
+    return UsablePairs(*kept, thin_links(links, linked), position, skipped, pairs.checksums)
+
+
 def _in_step(trees: ScannedTrees, others: list[Scanned[Any]]) -> tuple[ScannedTrees, int]:
     """Settle whether blank lines between the trees are failed parses, and count the pairs."""
-    filled = ~trees.blank
-    if trees.first_wrapped_line:
-        readings = [trees.without_blanks(), trees]
-    elif not (filled[1:] & filled[:-1]).any():
-        readings = [trees, trees.without_blanks()]
-    else:
-        readings = [trees]
+    readings = trees.readings()
     for reading in readings:
         inputs: list[Scanned[Any]] = [reading, *others]
         pairs = max(one.filled for one in inputs)
@@ -177,13 +260,13 @@ def _find_unusable(
     return skipped, usable
 
 
-def _require_most_usable(skipped: dict[str, list[int]], pairs: int, options: CorpusOptions) -> None:
-    if not pairs:
-        raise StsgError("the corpus is empty: no input has any sentences")
+def require_most_usable(skipped: dict[str, list[int]], usable: int, advice: str = "") -> None:
+    """Refuse a corpus that is empty, or of which more pairs are skipped than are usable."""
     count = sum(map(len, skipped.values()))
-    if 2 * count > pairs:
-        advice = f". --max-length is {options.max_length}" if "too long" in skipped else ""
+    if not count + usable:
+        raise StsgError("the corpus is empty: no input has any sentences")
+    if count > usable:
         raise StsgError(
-            f"{count:,} of the {pairs:,} pairs cannot be used, which is more than half: "
+            f"{count:,} of the {count + usable:,} pairs cannot be used, which is more than half: "
             f"{'; '.join(describe_skips(skipped))}{advice}"
         )

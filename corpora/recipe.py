@@ -14,8 +14,7 @@ from corpora.declarations import check_option
 from corpora.direction import Side
 from corpora.errors import InputError, StsgError
 from corpora.inputs import Source
-from corpora.options import Binarization, CorpusOptions
-from corpora.phrases import Phrases
+from corpora.options import Binarization, CorpusOptions, Phrases
 from corpora.raw.lines import read_raw_lines
 from corpora.reading import read_sentences, read_trees
 

@@ -5,12 +5,13 @@ import numpy as np
 from corpora._transform import join_links
 from corpora.arrays import sorted_links
 from corpora.bitext import Links
-from corpora.options import Symmetrization, require_choice
+from corpora.declarations import check_option
+from corpora.options import Symmetrization
 
 
 def symmetrize_links(first: Links, second: Links, method: Symmetrization) -> Links:
     """Gives the links of Moses's symal with the tree side as its target, for either file order."""
-    require_choice("--symmetrize", method, Symmetrization)
+    check_option("symmetrize", method, Symmetrization)
     if len(first) != len(second):
         raise ValueError(f"the directions have {len(first)} and {len(second)} pairs")
     # The last step of grow-diag-final-and favours the direction with one link per tree word.

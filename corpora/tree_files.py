@@ -1,159 +1,185 @@
-"""Reads the trees, and the strings, in whichever format they come."""
+"""Reads trees, or just their words, in whichever format they come."""
 
+import logging
+import os
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from typing import Any
 
 import numpy as np
 
-from corpora._scan import ScanError, scan_tokens
 from corpora._scan_trees import TreeBuilder
-from corpora.arrays import starts, tree_yields
+from corpora.arrays import Mask, starts, tree_yields
 from corpora.bitext import Sentences, Trees
-from corpora.conll import parse_conll
-from corpora.dependencies import as_token
-from corpora.inputs import Format, Input, Scanned, Source, excerpt, format_of, require_token
+from corpora.conll import conll_text, scan_conll
+from corpora.dependencies import DependencySentence, as_token
+from corpora.entities import unescape
+from corpora.inputs import Input, Scanned, Source
 from corpora.labels import without_function_tags
 from corpora.moses_xml import add_xml_tree, nltk_to_xml
 from corpora.options import CorpusOptions
+from corpora.penn import PennReader
 from corpora.phrases import add_phrases
+from corpora.signatures import TREE_FORMATS, Format, identify, is_failure
+from corpora.spans import add_spans
+from corpora.text import split_tokens
 
-# What parsers print in place of a tree, apart from brackets with no words.
-_FAILURE = re.compile(
-    r"(?:[-_*?]+|\([() \t]*\))[ \t]*$"
-    r"|\W*(?:null|none|nil|n/?a|fail(?:ed|ure)?|error|time[ _-]?out|skip(?:ped)?)\W*$"
-    r"|\W*(?:no[ _-]?(?:parse|tree)|unpars[ae]|(?:error|warning|failed|failure):|failed to pars"
-    r"|(?:could not|cannot|unable to) pars|pars(?:e|er|ing)[ _-]?(?:fail|error|time)"
-    r"|(?:sentence|input)[ _-](?:skipped|too[ _-]long))",
-    re.IGNORECASE,
-)
-_COMMENTS = ("*x*", "%%", ";;")
-_TREE_FORMATS = (Format.PENN, Format.MOSES_XML, Format.CONLL)
+logger = logging.getLogger(__name__)
+
+# More trees than this on a file's only line are a corpus, not the sentences of one input.
+_MOST_TREES_A_LINE = 10
 
 
 @dataclass(frozen=True)
 class ScannedTrees(Scanned[Trees]):
-    """Each blank line between trees is an empty tree, until `without_blanks` drops them."""
+    """Each blank line between trees is an empty tree, though it may only part two trees.
 
-    first_wrapped_line: int  # where the first tree of several lines starts, or 0
+    Other inputs may settle that, by their number of lines. Without them `one_for_each_line` does.
+    The vocabularies may hold unused and repeated entries, until the trees are thinned.
+    """
 
-    def without_blanks(self) -> "ScannedTrees":
-        keep = ~self.blank
+    format: Format
+    wrapped: int  # how many trees take several lines
+    first_wrapped_line: int
+
+    def readings(self) -> list["ScannedTrees"]:
+        """The ways to take the blank lines, the likeliest first."""
+        if self.wrapped or self.format == Format.CONLL:
+            return [self._without(self.blank), self]
+        return [self, self._without(self.blank)] if self._is_parted() else [self]
+
+    def one_for_each_line(self) -> "ScannedTrees":
+        """A tree for each line of the text that was parsed, so that translations stay in step."""
+        count = np.count_nonzero(~self.blank)
+        if self.format != Format.CONLL:
+            only_part = self.wrapped and (self._is_parted() or 2 * self.wrapped > count)
+            return (self._without(self.blank) if only_part else self)._joined()
+        if self._is_parted() and count > 2:
+            return self._without(self.blank)
+        kept = self._without(np.arange(len(self.blank)) >= self.filled)
+        if kept.blank.any():
+            logger.warning(
+                f"{self.name}, line {kept.line[kept.blank][0]}: a blank line that ends no sentence "
+                "is taken for an empty sentence."
+            )
+        return kept
+
+    def words(self) -> Scanned[Sentences]:
+        return Scanned(self.name, self.checksum, tree_yields(self.items), self.line, self.blank)
+
+    def _is_parted(self) -> bool:
+        """Whether a blank line comes between every two trees."""
+        return bool((self.blank[1:] | self.blank[:-1]).all())
+
+    def _without(self, blank: Mask) -> "ScannedTrees":
+        keep = ~blank
         trees = replace(self.items, start=self.items.start[np.append(keep, True)])
         return replace(self, items=trees, line=self.line[keep], blank=self.blank[keep])
 
+    def _joined(self) -> "ScannedTrees":
+        """Trees on one line, which the parser took for several sentences, go under one root."""
+        begins = np.diff(self.line, prepend=0) > 0
+        if begins.all() or (begins[~self.blank].sum() == 1 and self.filled > _MOST_TREES_A_LINE):
+            return self
+        trees = self.items
+        line_start = trees.start[np.append(begins, True)]
+        # A line's first node is a root, and its other roots go.
+        spare = np.setdiff1d(trees.start, line_start)
+        label, size, word = (np.delete(a, spare) for a in (trees.label, trees.size, trees.word))
+        start = line_start - np.searchsorted(spare, line_start)
+        lengths = np.diff(start)
+        size[start[:-1][lengths > 0]] = lengths[lengths > 0]
+        trees = replace(trees, start=start, label=label, size=size, word=word)
+        return replace(self, items=trees, line=self.line[begins], blank=self.blank[begins])
+
 
 def scan_trees(source: Source, options: CorpusOptions) -> ScannedTrees:
-    """The vocabularies may hold unused and repeated entries, until the trees are thinned."""
-    text = Input(source, "trees", options.encoding, nltk_to_xml)
-    return _scan_trees(text, _tree_format(text.head), options.keep_function_tags)
+    if isinstance(source, str) and _is_tree_text(source):
+        source = source.strip("\n").replace("\r\n", "\n").split("\n")
+    text = Input(source, "trees", options.encoding, _to_text)
+    return _scan(text, _tree_format(text), options)
 
 
-def scan_strings(source: Source, options: CorpusOptions) -> Scanned[Sentences]:
-    """Token lines, or the words of a file of trees."""
-    encoding = options.strings_encoding or options.encoding
-    text = Input(source, "strings", encoding, lambda words: " ".join(map(require_token, words)))
-    found = Format.TEXT if text.holds_objects else _string_format(text.head)
-    if found == Format.CONLL:
-        return _scan_conll_words(text)
-    if found in _TREE_FORMATS:
-        trees = _scan_trees(text, found, keep_function_tags=True)
-        trees = trees.without_blanks() if trees.first_wrapped_line else trees
-        return Scanned(
-            trees.name, trees.checksum, tree_yields(trees.items), trees.line, trees.blank
-        )
-    words, lengths, word = scan_tokens(text.utf8_blocks())
-    return Scanned.by_line(text, Sentences(words, starts(lengths), word), lengths)
+def scan_words_of_trees(text: Input) -> ScannedTrees | None:
+    """None unless the text is trees. A sentence whose parse failed keeps any words that it has."""
+    found = None if text.holds_objects else identify(text.head).format
+    return _scan(text, found, None) if found in TREE_FORMATS else None
 
 
-def _scan_conll_words(text: Input) -> Scanned[Sentences]:
-    """Not by way of trees: the words count even where the heads are left out."""
-    first_lines = []
-
-    def token_lines() -> Iterator[bytes]:
-        for sentence in parse_conll(text.lines(), text.name):
-            first_lines.append(sentence.line)
-            yield (" ".join(map(as_token, sentence.forms)) + "\n").encode()
-
-    words, lengths, word = scan_tokens(token_lines())
-    strings, line = Sentences(words, starts(lengths), word), np.array(first_lines, np.int32)
-    return Scanned(text.name, text.checksum, strings, line, np.zeros(len(line), bool))
+def _is_tree_text(source: str) -> bool:
+    looks_so = "\n" in source or re.fullmatch(r"\s*(?:\(.*\)|<tree.*>)\s*", source)
+    return bool(looks_so) and not os.path.lexists(source)
 
 
-def _tree_format(head: list[str]) -> Format:
-    for line in head:
-        line = line.lstrip("\ufeff")
+def _to_text(item: Any) -> str:
+    return conll_text(item) if isinstance(item, DependencySentence) else nltk_to_xml(item)
+
+
+def _tree_format(text: Input) -> Format:
+    """These must be trees, so where no signature is clear the first likely line decides."""
+    found = identify(text.head)
+    if found.format is None:
+        raise found.refusal(text.name, "trees")
+    for line in text.head:
         if line.startswith("<tree"):
             return Format.MOSES_XML
-        if re.match(r"1(?:-\d+)?(?:\t|(?: +[^ ]+){5} +\d+(?: +[^ ]+){3}$)", line):
+        if re.match(r"1(?:-\d+)?(?:\t|(?: +[^ ]+){5} +\d+(?: +[^ ]+){1,3}$)", line):
             return Format.CONLL
-        if line.startswith("(") and not _is_failure(line):
+        if line.startswith("(") and not is_failure(line):
             break
-    return Format.PENN
+    return found.format if found.format in TREE_FORMATS else Format.PENN
 
 
-def _string_format(head: list[str]) -> Format:
-    """Strings may hold anything, so they are trees only if their whole head looks so."""
-    lines = [line for line in head if not line.startswith("#") and not _is_failure(line)]
-    rows = [line for line in lines if not re.match(r"\d+[-.]\d+\t", line)]
-    for found in _TREE_FORMATS:
-        if rows and all(format_of(row) == found for row in rows):
-            return found
-    bracketed = bool(lines) and all(line[0] in "()" for line in lines)
-    if bracketed and format_of(" ".join(lines[:20])) == Format.PENN:
-        return Format.PENN
-    return Format.TEXT
-
-
-def _scan_trees(text: Input, found: Format, keep_function_tags: bool) -> ScannedTrees:
+def _scan(text: Input, found: Format, options: CorpusOptions | None) -> ScannedTrees:
+    """Without `options`, only the words matter."""
     builder = TreeBuilder()
+    penn = PennReader(builder)
+    has_function_tags = found != Format.CONLL
     with text.naming_errors():
         if found == Format.CONLL:
-            for sentence in parse_conll(text.lines(), text.name):
-                add_phrases(builder, sentence, "flat")
+            has_function_tags = _add_conll(builder, penn, text, options)
         elif found == Format.MOSES_XML:
-            _add_xml_trees(builder, text)
+            _add_xml(builder, penn, text, only_words=options is None)
         else:
-            for block in text.utf8_blocks():
-                _add_penn_trees(builder, block)
+            for block in text.blocks():
+                penn.add(block)
         labels, words, line, lengths, label, size, word = builder.finish()
-    if not keep_function_tags and found != Format.CONLL:
+    labels, words = penn.restored(labels), penn.restored(words)
+    if has_function_tags and options and not options.keep_function_tags:
         labels = [without_function_tags(name) for name in labels]
     trees = Trees(labels, words, starts(lengths), label, size, word)
-    wrapped = builder.first_wrapped_line
-    return ScannedTrees(text.name, text.checksum, trees, np.abs(line), line < 0, wrapped)
+    wrapped = builder.wrapped, builder.first_wrapped_line
+    return ScannedTrees(text.name, text.checksum, trees, np.abs(line), line < 0, found, *wrapped)
 
 
-def _add_penn_trees(builder: TreeBuilder, block: bytes) -> None:
-    builder.scan_penn(block, _is_failure, partial(_add_unbracketed, builder))
+def _add_conll(
+    builder: TreeBuilder, penn: PennReader, text: Input, options: CorpusOptions | None
+) -> bool:
+    """Return whether any tree came in brackets."""
+    has_brackets = False
+    for sentence in scan_conll(text.lines(), text.name):
+        builder.line = sentence.line
+        if not sentence.lines:
+            builder.add_empty(blank=True)
+        elif options is None:
+            add_spans(builder, list(map(as_token, sentence.forms)), [])
+        elif -1 in sentence.heads and (tree := sentence.comment("constituency")):
+            penn.add(f"{tree}\n")
+            has_brackets = True
+        else:
+            add_phrases(builder, sentence, options.phrases)
+    return has_brackets
 
 
-def _add_xml_trees(builder: TreeBuilder, text: Input) -> None:
+def _add_xml(builder: TreeBuilder, penn: PennReader, text: Input, only_words: bool) -> None:
     for builder.line, line in enumerate(text.lines(), 1):
         line = line.lstrip("\ufeff \t")
         if builder.depth or "<tree" in line or "</tree" in line:
             add_xml_tree(builder, line)
-        elif line.startswith("(") and (text.holds_objects or format_of(line) == Format.PENN):
-            _add_penn_trees(builder, f"{line}\n".encode())
+        elif line[:1] == "(" and (text.holds_objects or identify([line]).format == Format.PENN):
+            penn.add(f"{line}\n")
+        # Moses's parser wrappers print the bare sentence, or nothing, when they fail.
+        elif only_words and line and not is_failure(line):
+            add_spans(builder, list(map(unescape, split_tokens(line))), [])
         else:
-            # Moses's parser wrappers print the bare sentence, or nothing, when they fail.
             builder.add_empty(blank=not line)
-
-
-def _is_failure(line: str) -> bool:
-    return _FAILURE.match(line[:200]) is not None
-
-
-def _add_unbracketed(builder: TreeBuilder, line: str) -> None:
-    """An NLTK tree among bracket strings comes as XML. Other text must be a comment."""
-    if format_of(line) == Format.MOSES_XML:
-        add_xml_tree(builder, line)
-    elif not line.startswith(_COMMENTS):
-        found = format_of(line).value
-        advice = (
-            "Each line needs a tree, or (()) if its parse failed"
-            if builder.count > 1
-            else "Parse the text first, or check that --trees is not swapped with another file"
-        )
-        raise ScanError(builder.line, f"expected trees, but {excerpt(line)} is {found}. {advice}")

@@ -7,23 +7,20 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from corpora.arrays import links_from_pairs, tree_lengths, tree_yields
-from corpora.bitext import Bitext, Sentences
+from corpora.arrays import tree_lengths, tree_yields
+from corpora.bitext import Bitext, Links, Sentences
 from corpora.drift import find_drift
-from corpora.inputs import Source
-from corpora.link_files import link_directions
+from corpora.entities import ENTITY, count_escapes
+from corpora.inputs import Source, excerpt
 from corpora.options import CorpusOptions
-from corpora.reading import read_bitext
+from corpora.reading import UsablePairs, read_pairs
 
 _DEFAULTS = CorpusOptions()
 _SAMPLE_PAIRS = 20_000
 # Below these sizes, chance would raise false alarms.
 _MIN_PAIRS, _MIN_LINKS = 100, 300
 _MANY_LABELS = 1000
-_ODD_WORDS = {
-    "hold XML escapes, which will count as their spelling": r"&(?:apos|quot|amp|lt|gt|#\d+);",
-    "look as if decoded with the wrong --encoding": "\ufffd|â€|Ã[\x80-\xbf]|[ä-é][\x80-\xbf]{2}",
-}
+_MISDECODED = re.compile("\ufffd|â€|Ã[\x80-\xbf]|[ä-é][\x80-\xbf]{2}")
 
 
 @dataclass(frozen=True)
@@ -46,42 +43,57 @@ class CorpusCheck:
 def check_corpus(
     trees: Source, strings: Source, links: Source | None = None, options: CorpusOptions = _DEFAULTS
 ) -> CorpusCheck:
-    """Read a corpus as `read_bitext` does, with the same errors, but never align it."""
-    has_links = bool(link_directions(links))
-    corpus = read_bitext(
-        trees, strings, links, options, lambda usable, _: links_from_pairs([[(0, 0)]] * len(usable))
-    )
-    bitext = corpus.bitext
+    """Read a corpus as `read_bitext` does, with the same errors, but never align it.
+
+    Args:
+        trees: A path, or an iterable with an item for each pair.
+        strings: Likewise.
+        links: Likewise, or a list of two such inputs. Without them, only the text is checked.
+        options: How to read them.
+
+    >>> check_corpus(["(NP (JJ cold) (NN tea))", "(())"], ["thé froid", "lait"]).skipped
+    {'failed parse': [2]}
+    """
+    pairs = read_pairs(trees, strings, links, options)
     return CorpusCheck(
-        pairs_used=len(bitext),
-        pairs_skipped=corpus.pairs_skipped,
-        skipped=corpus.skipped,
-        tree_words=int(tree_lengths(bitext.trees).sum()),
-        tree_vocabulary=len(bitext.trees.words),
-        tree_nodes=len(bitext.trees.label),
-        labels=len(bitext.trees.labels),
-        string_words=len(bitext.strings.word),
-        string_vocabulary=len(bitext.strings.words),
-        links=len(bitext.links.tree) if has_links else None,
-        warnings=signs_of_trouble(bitext, check_links=has_links),
+        pairs_used=len(pairs),
+        pairs_skipped=sum(map(len, pairs.skipped.values())),
+        skipped=pairs.skipped,
+        tree_words=int(tree_lengths(pairs.trees).sum()),
+        tree_vocabulary=len(pairs.trees.words),
+        tree_nodes=len(pairs.trees.label),
+        labels=len(pairs.trees.labels),
+        string_words=len(pairs.strings.word),
+        string_vocabulary=len(pairs.strings.words),
+        links=len(pairs.links.tree) if pairs.links else None,
+        warnings=signs_of_trouble(pairs),
     )
 
 
-def signs_of_trouble(bitext: Bitext, check_links: bool = True) -> list[str]:
+def signs_of_trouble(pairs: Bitext | UsablePairs, check_links: bool = True) -> list[str]:
     """A sentence for each sign that a corpus, though well formed, is not what its user thinks."""
-    leaves = tree_yields(bitext.trees)
-    signs = [*_length_signs(bitext, leaves), *_word_signs(bitext, leaves)]
-    return [*signs, *_link_signs(bitext, leaves)] if check_links else signs
+    leaves, strings = tree_yields(pairs.trees), pairs.strings
+    signs = [*_length_signs(strings, leaves, pairs.position), *_word_signs(strings, leaves)]
+    if len(pairs.trees.labels) > _MANY_LABELS:
+        signs.append(
+            f"The trees have {len(pairs.trees.labels):,} labels, which will make rules sparse. "
+            "Do they carry head words, features or indices?"
+        )
+    if check_links and pairs.links:
+        signs += _link_signs(pairs.links, strings, leaves)
+    return signs
 
 
-def _length_signs(bitext: Bitext, leaves: Sentences) -> Iterator[str]:
-    words, tree_words = np.diff(bitext.strings.start), np.diff(leaves.start)
+def _length_signs(
+    strings: Sentences, leaves: Sentences, position: NDArray[np.int64]
+) -> Iterator[str]:
+    words, tree_words = np.diff(strings.start), np.diff(leaves.start)
     ratio = words.sum() / tree_words.sum()
     if not 1 / 3 < ratio < 3:
         yield f"The strings have {ratio:.2f} words for each tree word. Are both sides tokenised?"
-    elif drift := find_drift(words, tree_words, bitext.position):
+    elif drift := find_drift(words, tree_words, position):
         yield f"Going by their lengths, {drift}."
-    elif len(bitext) >= _MIN_PAIRS and min(words.std(), tree_words.std()) > 2:
+    elif len(strings) >= _MIN_PAIRS and min(words.std(), tree_words.std()) > 2:
         correlation = np.corrcoef(words, tree_words)[0, 1]
         if correlation < 0.3:
             yield (
@@ -90,36 +102,34 @@ def _length_signs(bitext: Bitext, leaves: Sentences) -> Iterator[str]:
             )
 
 
-def _word_signs(bitext: Bitext, leaves: Sentences) -> Iterator[str]:
-    strings = bitext.strings
+def _word_signs(strings: Sentences, leaves: Sentences) -> Iterator[str]:
     uses = np.bincount(strings.word)
     in_trees = set(leaves.words)
     if uses[[word in in_trees for word in strings.words]].sum() > 0.95 * uses.sum():
         yield "The strings use the trees' own words. Is --strings the translations?"
-    if "|||" in strings.words and uses[strings.words.index("|||")] >= len(bitext):
-        yield "The strings hold ||| as a word. Is the file an aligner's input, with both languages?"
-    for side, vocabulary in (("strings", strings.words), ("trees", leaves.words)):
-        for fault, pattern in _ODD_WORDS.items():
-            odd = list(filter(re.compile(pattern).search, vocabulary))
-            if len(odd) > len(vocabulary) / 1000:
-                yield f"Words of the {side}, such as {odd[0][:40]!r}, {fault}."
-    if len(bitext.trees.labels) > _MANY_LABELS:
-        yield (
-            f"The trees have {len(bitext.trees.labels):,} labels, which will make rules sparse. "
-            "Do they carry head words, features or indices?"
-        )
+    for side, text in (("strings", strings), ("trees", leaves)):
+        escaped, bare = count_escapes(text)
+        # Escaped text has no bare quotes left. In other text, a rare entity is only noise.
+        if escaped > min(bare, len(text.word) / 1000):
+            word = excerpt(next(filter(ENTITY.search, text.words)))
+            yield f"Words of the {side}, such as {word}, hold XML escapes, which stay as they are."
+        odd = list(filter(_MISDECODED.search, text.words))
+        if len(odd) > len(text.words) / 1000:
+            yield (
+                f"Words of the {side}, such as {excerpt(odd[0])}, look as if decoded with the "
+                "wrong --encoding."
+            )
 
 
-def _link_signs(bitext: Bitext, leaves: Sentences) -> Iterator[str]:
-    links, strings = bitext.links, bitext.strings
-    if len(bitext) >= 10 and links.string.min() > 0 and links.tree.min() > 0:
+def _link_signs(links: Links, strings: Sentences, leaves: Sentences) -> Iterator[str]:
+    if len(strings) >= 10 and links.string.min() > 0 and links.tree.min() > 0:
         yield "No link has the index 0. Links must be counted from 0: are these counted from 1?"
     share = len(links.tree) / min(len(strings.word), len(leaves.word))
     if share < 0.3:
         yield f"There are only {share:.2f} links a word, so rules will be few and large."
 
     pair = np.repeat(
-        np.arange(min(len(bitext), _SAMPLE_PAIRS)), np.diff(links.start)[:_SAMPLE_PAIRS]
+        np.arange(min(len(strings), _SAMPLE_PAIRS)), np.diff(links.start)[:_SAMPLE_PAIRS]
     )
     string, tree = links.string[: len(pair)], links.tree[: len(pair)]
     words, tree_words = np.diff(strings.start)[pair], np.diff(leaves.start)[pair]

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from corpora.arrays import Mask, thin_links, thin_sentences, thin_trees, tree_lengths
 from corpora.bitext import MAX_WORDS, Links, Sentences, Trees
 from corpora.direction import STRING_TO_TREE, TREE_TO_STRING, Direction
-from corpora.errors import InputError, StsgError
+from corpora.errors import StsgError
 from corpora.inputs import Source
-from corpora.link_files import link_directions, resolve_links, scan_link_source
+from corpora.link_files import link_directions, resolve_links, scan_links
 from corpora.options import CorpusOptions
 from corpora.raw.flat_trees import flat_trees
 from corpora.raw.language import AnyLanguage, Language, TokenizedLanguage
@@ -160,10 +160,10 @@ def prepare_pairs(
     drop("too long", np.maximum(source, target) > min(options.max_length, MAX_WORDS))
 
     checksums = dict(pairs.checksums)
-    given = _read_links(links, tokens, strings, usable, raw.direction, options, checksums)
     tree_side: Trees | Sentences
     tree_side = tokens = thin_sentences(tokens, usable)
     strings = thin_sentences(strings, usable)
+    given = _read_links(links, tokens, strings, usable, raw.direction, options, checksums)
     if raw.parser_record:
         how = Parsing(parses, threads, progress)
         trees = raw.parse(list(compress(tree_lines, usable)), tokens, how)
@@ -193,12 +193,8 @@ def _read_links(
     checksums: dict[str, str],
 ) -> Links | None:
     options = replace(options, link_order="tree-string" if direction.reads_trees else "string-tree")
-    scanned = [scan_link_source(source, options) for source in link_directions(links)]
-    for role, each in zip(("links", "reverse_links"), scanned, strict=False):
-        if not each.filled <= len(usable) <= len(each.blank):
-            cause = f"it has links for {each.filled:,} pairs, but there are {len(usable):,}"
-            raise InputError(each.name, None, cause)
-        checksums[role] = each.checksum
-    if not scanned:
+    scanned = scan_links(links, options)
+    checksums |= scanned.checksums_by_role
+    if not scanned.directions:
         return None
     return resolve_links(scanned, flat_trees(tokens), strings, usable, options)

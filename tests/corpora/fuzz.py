@@ -29,12 +29,17 @@ _RAW_PENN = """\
   (S (NP-SBJ the cat) (PU )) ($( f(x))))
 
 (())
+(TOP(S(\\$Par \\()(NC##lem=(## x) (( () () )))) (A a)
 """
-_RICH_CONLL = sample.CONLL.replace("1\tthe", "1-2\tthecat" + "\t_" * 8 + "\n1\tthe")
+_SPANS = 'a b <tree span="0-0" label="A"/> <tree span="0-1" label="B"> </tree>\n'
+_RICH_CONLL = sample.CONLL.replace("1\tthe", "1-2\tthecat" + "\t_" * 8 + "\n1\tthe") + (
+    "# constituency = (A (B a))\n1\ta\t_\tB\t_\t_\t_\t_\n\n"
+    "1\ta\ta\tNN\tO\t0\troot\n2\t \t \tSPACE\t_SP\t_\t1\tdep\t_\t_\n\n\n"
+)
 # Parser: the input that it reads, and files to start from.
 TARGETS = {
     "penn": ("trees", [sample.TREES, _RAW_PENN, sample.TREES.replace(" (", "\n  (")]),
-    "xml": ("trees", [sample.XML, sample.XML + sample.TREES, sample.TREES + sample.XML]),
+    "xml": ("trees", [sample.XML + _SPANS, sample.XML + sample.TREES, sample.TREES + sample.XML]),
     "conll": ("trees", [_RICH_CONLL, sample.conll("a/A/3 b/B/0 c/C/2 d/D/1 e/E/3 f/F/0") * 3]),
     "giza": ("links", [sample.GIZA, sample.REVERSE_GIZA]),
     "links": ("links", [sample.LINKS, sample.SWAPPED_LINKS]),
@@ -72,7 +77,7 @@ def fuzz_once(target, rng, folder, pool):
         )(data)
         data = _damage(data, rng) if rng.random() < 0.7 else data
     trees, strings, links = sample.write_files(folder, **{role: data})
-    options = CorpusOptions(strings_encoding=encoding)
+    options = CorpusOptions(strings_encoding=encoding, phrases=rng.choice(["flat", "nested"]))
     try:
         if role == "trees":
             direction = rng.choice(["none", "left", "right", "head"])

@@ -90,3 +90,26 @@ def test_the_sentence_reader_gives_tags_and_heads(tmp_path):
     sentence = list(read_conll(tmp_path / "file"))[1]
     assert (sentence.line, len(sentence.lines)) == (7, 5)
     assert (sentence.upos, sentence.heads) == (["DET", "NOUN", "VERB"], [2, 3, 0])
+
+
+def test_corenlps_seven_columns():
+    rows = ["1\tOslo\tOslo\tNNP\tCITY\t2\tnsubj", "2\tsleeps\tsleep\tVBZ\tO\t0\tROOT"]
+    assert to_penn(read_trees(rows), 0) == "(TOP (VBZ_P (NNP Oslo) (VBZ sleeps)))"
+
+
+@pytest.mark.parametrize("space", [" ", "  ", "\t", "\n", " \n\n"])
+def test_spacys_white_space_is_no_word(tmp_path, space):
+    text = conll("the/DET/3 ~/SPACE/3 cat/NOUN/4 sleeps/VERB/0").replace("\t~\t_", f"\t{space}" * 2)
+    (tmp_path / "file").write_text(text.replace("DET\t_\t_\t3", "DET\t_\t_\t2"))
+    assert to_penn(read_trees(tmp_path / "file"), 0) == PHRASES[1]
+    [sentence] = read_conll(tmp_path / "file")
+    assert [line.split("\t")[:2] for line in sentence.lines[2:]] == [["2", "cat"], ["3", "sleeps"]]
+
+
+@pytest.mark.parametrize(
+    ("comment", "expected"),
+    [("# constituency = (ROOT (NP-X (A a) (B b)))", "(TOP (NP (A a) (B b)))"), ("#", "(())")],
+)
+def test_stanzas_placeholder_heads_are_no_tree(comment, expected):
+    rows = [f"{at + 1}\t{'ab'[at]}\t_\tX\t_\t_\t{at}\t_\t_\tstart_char={at}" for at in range(2)]
+    assert to_penn(read_trees([comment, *rows]), 0) == expected

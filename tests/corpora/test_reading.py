@@ -11,8 +11,9 @@ import corpora
 from corpora.arrays import links_from_pairs
 from corpora.convert import link_lines
 from corpora.errors import StsgError
+from corpora.link_files import scan_links
 from corpora.options import CorpusOptions
-from corpora.reading import read_bitext
+from corpora.reading import read_bitext, read_pairs
 from tests.corpora import sample
 from tests.corpora.sample import CLEAN, LINKS, STRINGS, TREES, pairs_of, read_files
 
@@ -70,7 +71,7 @@ BAD_CORPORA = {
     "trees, line 1: .*utf-16.*--strings-encoding": {"encoding": "utf-16"},
     "links, line 1: .*not '0-9999999999'$": {"links": "0-9999999999\n"},
     "same file as --trees": {"strings": TREES},
-    "same file as --alignments": {"strings": LINKS},
+    "strings: expected sentences, but this is word links": {"strings": LINKS},
     "corpus is empty": {"trees": "", "strings": "\n", "links": ""},
     r"more than half: 2 no links \(lines 1, 3\)": {"links": "\n0-0\n\n"},
     "3 of the 3 pairs .*too long.*--max-length is 1": {"max_length": 1},
@@ -138,12 +139,12 @@ def test_bad_data_in_memory_is_placed(inputs, role):
 
 def test_the_aligner_sees_only_usable_pairs_and_its_links_can_be_read_back():
     trees, strings = ["(())", *TREES.splitlines()], ["x", *STRINGS.splitlines()]
-
-    def align(usable_trees, usable_strings):
-        assert len(usable_trees) == len(usable_strings) == 3
-        return links_from_pairs([CLEAN[0][2], [], CLEAN[2][2]])
-
-    corpus = read_bitext(trees, strings, None, CorpusOptions(), align)
+    pairs, links = (
+        read_pairs(trees, strings, None),
+        links_from_pairs([CLEAN[0][2], [], CLEAN[2][2]]),
+    )
+    corpus = pairs.linked(links)
+    assert pairs_of(pairs.linked(links)) == pairs_of(corpus)
     assert corpus.skipped == {"failed parse": [1], "no links": [3]}
     again = read_bitext(trees, strings, link_lines(corpus.bitext, 4))
     assert pairs_of(corpus) == pairs_of(again) == [CLEAN[0], CLEAN[2]]
@@ -179,3 +180,14 @@ def test_the_manual_has_every_public_name():
     for name in corpora.__all__:
         assert getattr(corpora, name).__name__ == name
         assert f"`{name}`" in manual
+
+
+@pytest.mark.parametrize("links", [LINKS, sample.GIZA, sample.REVERSE_GIZA])
+def test_links_may_be_read_after_the_text(tmp_path, links):
+    trees, strings, links = sample.write_files(
+        tmp_path, "(())\n" + TREES.partition("\n")[2], links=links
+    )
+    pairs = read_pairs(trees, strings, None)
+    assert pairs_of(pairs.linked(pairs.links_from(scan_links(links, CorpusOptions())))) == CLEAN[1:]
+    with pytest.raises(StsgError, match="links for 2 pairs, but there are 3"):
+        pairs.links_from(scan_links(["0-0", "0-0"], CorpusOptions()))

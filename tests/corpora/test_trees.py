@@ -118,7 +118,8 @@ def test_a_bad_tree_is_placed(line, cause):
         ('<tree label="A"> a', "never closed"),
         ('<tree label="A"> a </tree> b', "after the end"),
         ('a <tree label="A"> b </tree>', "outside the tree"),
-        ('<tree span="0-1" label="A"/> a', "expected <tree"),
+        ('<tree span="0-1" label="A"/> a', "not within the 1 words"),
+        ('a b c <tree span="0-1" label="A"/> <tree span="1-2" label="B"/>', "crosses another"),
         ('<tree name="A"> a </tree>', "expected <tree"),
     ],
 )

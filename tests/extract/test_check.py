@@ -41,7 +41,7 @@ def test_drift_is_placed(demo):
     [
         (lambda lines: random.Random(0).sample(lines, len(lines)), "unrelated"),
         (lambda lines: [line.replace(" ", "") for line in lines], "tokenised"),
-        (lambda lines: [f"{line} ||| x" for line in lines], "both languages"),
+        (lambda lines: [f"{lines[0]} &quot;", *lines[1:]], "XML escapes"),
         (lambda lines: [line.replace("o", "&apos;") for line in lines], "XML escapes"),
         (lambda lines: [line.replace("o", "Ã©") for line in lines], "--encoding"),
     ],

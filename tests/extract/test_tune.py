@@ -83,7 +83,7 @@ def test_string_to_tree_in_memory_equals_the_stored_model(corpus, tmp_path):
     [
         ("dev.tree", "dev.xx", {}, "--tree-side source"),
         ("dev.xx", "dev.en", {"table": TableOptions(tree_side="source")}, "dev.xx"),
-        ("dev.xx", "run/run.json", {}, "dev.xx has 60 sentences, but .*run.json has"),
+        ("dev.xx", "run/run.json", {}, "run.json: expected sentences, but this is JSON"),
         ("dev.xx", "dev.en", {"lm": "lm.gz"}, "the other language"),
         ("dev.xx", "dev.en", {"weights": {"lmm": 1}}, "no feature 'lmm'"),
     ],

@@ -1,5 +1,6 @@
 """Naive twins of the kernels in corpora."""
 
+import re
 from itertools import pairwise
 
 
@@ -7,6 +8,17 @@ def items_of(start, *columns):
     """Each item as a list of rows."""
     rows = list(zip(*(column.tolist() for column in columns), strict=True))
     return [rows[first:end] for first, end in pairwise(start.tolist())]
+
+
+def token_lines(text):
+    return [re.findall(r"[^ \t]+", line) for line in text.split("\n")[:-1]]
+
+
+def link_lines(text):
+    return [
+        sorted({tuple(map(int, re.findall(r"\d+", link))) for link in line})
+        for line in token_lines(text)
+    ]
 
 
 def is_sound(trees, strings, links):
