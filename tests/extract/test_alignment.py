@@ -1,53 +1,40 @@
-import importlib.util
-
+import numpy as np
 import pytest
 
 from benchmarks.alignment import alignment_error_rate
-from corpora.convert import link_lines
+from corpora.arrays import tree_yields
+from corpora.convert import link_lines, to_link_pairs
 from corpora.demo import write_demo_corpus
 from corpora.errors import StsgError
-from corpora.reading import read_bitext
+from corpora.reading import read_bitext, read_sentences, read_trees
 from corpora.text import read_lines
-from extract import alignment
-from tests.corpora.sample import check_bitext
-
-needs_aligner = pytest.mark.skipif(not importlib.util.find_spec("thot"), reason="needs sil-thot")
-
-
-def aligned(trees, strings, **settings):
-    settings = {"seed": 1, "threads": 2, **settings}
-    corpus = read_bitext(
-        trees, strings, None, align=lambda *sides: alignment.align(*sides, **settings)
-    )
-    check_bitext(corpus.bitext)
-    return list(link_lines(corpus.bitext, len(corpus.bitext) + corpus.pairs_skipped))
+from extract.alignment import align
 
 
 def test_the_error_rate_forgives_possible_links():
     assert alignment_error_rate(["0-0 1-1 2-2"], ["0-0 1-1-P 3-3"]) == pytest.approx(1 - 3 / 5)
 
 
-@needs_aligner
 def test_generated_links_are_found(tmp_path):
     files = write_demo_corpus(tmp_path, train=200, held_out=0)
-    steps = []
-    found = aligned(files.trees, files.strings, progress=lambda *step: steps.append(step))
-    assert alignment_error_rate(found, read_lines(files.links)) < 0.3
-    assert steps[-1][1] == steps[-1][2] > 0
+    bitext = read_bitext(files.trees, files.strings, None, align=align).bitext
+    assert alignment_error_rate(link_lines(bitext, 200), read_lines(files.links)) < 0.3
 
 
-@needs_aligner
-def test_links_depend_on_the_seed_alone():
-    trees = [f"(S (A NULL) (B b{n % 3}) (C c{n}) (D d{n}))" for n in range(6)]
-    strings = [f"z{n} w{n} y{n % 3} <UNUSED_WORD>" for n in range(6)]
-    links = aligned(trees, strings)
-    assert links == aligned(trees, strings, threads=1)
-    assert links != aligned(trees, strings, seed=2**40 + 2)
+def test_failed_parses_and_empty_sentences_get_no_links():
+    trees = read_trees(["(S (A a) (B b))", "(())", "(S (A a) (B b))", "(S (A a) (B b))"] * 5)
+    strings = read_sentences(["a b", "a b", "", "a b"] * 5)
+    for side in (trees, tree_yields(trees)):
+        links = align(side, strings)
+        assert np.diff(links.start).tolist() == [2, 0, 0, 2] * 5
+        assert to_link_pairs(links, 3) == [(0, 0), (1, 1)]
+    assert align(read_trees(["(())"]), read_sentences(["a"])).start.tolist() == [0, 0]
 
 
-@needs_aligner
-def test_a_failing_aligner_is_reported(tmp_path, monkeypatch):
-    (tmp_path / "worker.py").write_text("raise MemoryError('no room')")
-    monkeypatch.setattr(alignment, "_WORKER", tmp_path / "worker.py")
-    with pytest.raises(StsgError, match="aligner failed: MemoryError: no room"):
-        aligned(["(S a)"], ["x"])
+def test_checkpoints_serve_their_own_corpus_only(tmp_path):
+    sides, steps = (read_sentences(["a b"]), read_sentences(["a b c"])), []
+    align(*sides, checkpoints=tmp_path)
+    align(*sides, checkpoints=tmp_path, progress=lambda *step: steps.append(step))
+    assert steps == [("Aligning words", 8, 8)]
+    with pytest.raises(StsgError, match="another corpus"):
+        align(*reversed(sides), checkpoints=tmp_path)

@@ -1,0 +1,99 @@
+"""The E step: the posteriors of a block of pairs under given counts."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from stsg.alignment._hmm import Hmm
+from stsg.alignment._lexicon import Level, Scorer, Units
+from stsg.alignment._posteriors import link_posteriors
+from stsg.alignment.posteriors import Posteriors
+from stsg.alignment.settings import LEAST_POSTERIOR
+from stsg.alignment.side import Side
+from stsg.runs.threads import ThreadPool
+
+NULL_PROBABILITY = 0.2
+_BLOCK_CELLS = 200_000  # some hundredths of a second
+
+
+class Counts(NamedTuple):
+    """What the translation probabilities are estimated from."""
+
+    links: sparse.csr_array  # the weight of links, by source word and target word
+    source: NDArray[np.float64]  # each word's frequency in the pairs counted
+    target: NDArray[np.float64]
+
+
+class Counted(NamedTuple):
+    """The links by which the counts include a block, laid out as in `Posteriors`."""
+
+    start: NDArray[np.int64]
+    source: NDArray[np.uint16]
+    target: NDArray[np.uint16]
+    weight: NDArray[np.float32]
+
+
+class Expected(NamedTuple):
+    posteriors: Posteriors
+    jumps: NDArray[np.float64]  # by direction, class and distance
+    log_likelihood: float  # of both directions, over that of a unigram model
+
+
+class Expectation:
+    """Tables that all threads read. Without `jumps`, the model is IBM Model 1."""
+
+    def __init__(
+        self,
+        source: Side,
+        target: Side,
+        counts: Counts,
+        jumps: NDArray[np.float32] | None,
+        pool: ThreadPool,
+    ) -> None:
+        self._source, self._target, self._jumps = source, target, jumps
+        levels = [pool.submit(make, source, target, counts) for make in (_stems, _words)]
+        self._levels = [level.result() for level in levels]
+
+    def of(self, block: range, counted: Counted | None = None) -> Expected:
+        source, target = self._source.sentences(block), self._target.sentences(block)
+        longest = max(np.diff(side.start).max(initial=0) for side in (source, target))
+        jumps = (None, None) if self._jumps is None else self._jumps
+        expected = np.zeros((2, 0, 0) if self._jumps is None else self._jumps.shape)
+        forward, reverse = (Hmm(jumps[d], expected[d], NULL_PROBABILITY, longest) for d in (0, 1))
+        start, i, j, to_target, to_source = link_posteriors(
+            Scorer(*self._levels), forward, reverse, source, target, counted, LEAST_POSTERIOR
+        )
+        posteriors = Posteriors(start, i, j, to_target.astype("f2"), to_source.astype("f2"))
+        return Expected(posteriors, expected, forward.log_likelihood + reverse.log_likelihood)
+
+
+def blocks_of(source: Side, target: Side) -> list[range]:
+    """At least one run of pairs. They do not depend on the threads, so nor does any sum's order."""
+    cells = np.cumsum(source.lengths * target.lengths)
+    cuts = np.flatnonzero(np.diff(cells // _BLOCK_CELLS)) + 1
+    return [range(*ends) for ends in pairwise([0, *cuts.tolist(), len(cells)])]
+
+
+def _words(source: Side, target: Side, counts: Counts) -> Level:
+    rows, columns = (sparse.eye_array(len(x.words), format="csr") for x in (source, target))
+    units = _units(rows, columns, counts)
+    return Level(counts.links, *units, source.letters, target.letters)
+
+
+def _stems(source: Side, target: Side, counts: Counts) -> Level:
+    links = source.stems.T.tocsr() @ counts.links @ target.stems
+    return Level(links, *_units(source.stems, target.stems, counts))
+
+
+def _units(
+    source: sparse.csr_array, target: sparse.csr_array, counts: Counts
+) -> tuple[Units, Units]:
+    """From each side's matrix of words by units."""
+    rows, columns = counts.links.shape
+    return (
+        Units(source, counts.source @ source, counts.links @ np.ones(columns) @ source),
+        Units(target, counts.target @ target, np.ones(rows) @ counts.links @ target),
+    )
