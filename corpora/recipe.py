@@ -1,7 +1,7 @@
 """How input is prepared for a rule table, and how that is undone on the table's output."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -106,10 +106,13 @@ class Recipe:
 
     def undo(self, lines: Iterable[str], side: Side) -> Iterator[str]:
         """Text as people write it, from lines of tokens in the language of `side`."""
+        return (self.undo_sentences([line], side) for line in lines)
+
+    def undo_sentences(self, sentences: Sequence[str], side: Side) -> str:
+        """One line of text, from the tokens of each of its sentences."""
         if self.raw:
-            language = self.raw.language(side)
-            return (language.undo([line]) for line in lines)
-        return map(plain_brackets, lines) if side == "tree" else iter(lines)
+            return self.raw.language(side).undo(sentences)
+        return plain_brackets(" ".join(sentences)) if side == "tree" else " ".join(sentences)
 
     def with_parser(self, parser: str | None) -> "Recipe":
         """With the parser that the user names now, as `--parser` does. None changes nothing."""
@@ -169,4 +172,6 @@ class Recipe:
         return replace(recipe, raw=RawSteps.from_stored(stored["raw"], path.parent))
 
     def _reading(self, encoding: str) -> CorpusOptions:
-        return CorpusOptions(encoding=encoding, keep_function_tags=self.keep_function_tags)
+        return CorpusOptions(
+            encoding=encoding, keep_function_tags=self.keep_function_tags, phrases=self.phrases
+        )

@@ -7,19 +7,21 @@ import shutil
 import subprocess
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate, pairwise
 from pathlib import Path
 
-from corpora.bitext import Sentences, Trees
+import numpy as np
+
+from corpora.arrays import Mask
+from corpora.bitext import NO_WORD, ROOT_LABEL, Sentences, Trees
 from corpora.brackets import named_brackets, plain_brackets
 from corpora.convert import to_penn, to_tokens
 from corpora.dependencies import DependencySentence
 from corpora.errors import InputError, StsgError
 from corpora.options import CorpusOptions
 from corpora.phrases import phrase_trees
-from corpora.raw.flat_trees import with_words
 from corpora.raw.language import AnyLanguage
 from corpora.raw.normalize import normalize
 from corpora.raw.parse_store import Progress, silent, stored_parses
@@ -31,7 +33,8 @@ from corpora.reading import read_trees
 
 _SPACY_LINES = 1000
 _COMMAND_LINES = 5000  # the command starts anew for each chunk, perhaps slowly
-_FAILED = "(())"
+_AS_PARSED = CorpusOptions(phrases="nested")
+FAILED_TAG = "X"  # of the words of a sentence that has no parse
 _LEAF = re.compile(r"\(([^ ()]+) ([^ ()]+)\)")
 _PENN_QUOTES = re.compile("``|''")
 
@@ -63,8 +66,8 @@ class SpacyParser:
 
     def parse(
         self, lines: Sequence[str], tokens: Sentences, language: AnyLanguage, how: Parsing
-    ) -> Trees:
-        """A tree over the tokens of each line. It is empty where the parse failed."""
+    ) -> tuple[Trees, Mask]:
+        """A tree over the tokens of each line, and where that is flat because the parse failed."""
         work = partial(parse_lines, self.location, self.trusted)
         parses = stored_parses(
             list(map(normalize, lines)),
@@ -74,6 +77,8 @@ class SpacyParser:
             how.store,
             how.progress,
         )
+
+        failed = np.zeros(len(lines), bool)
 
         def sentences() -> Iterator[DependencySentence]:
             for index, parse in enumerate(parses):
@@ -86,9 +91,11 @@ class SpacyParser:
                     heads = [head + 1 for head in heads]
                     yield project_dependencies(forms, ours, theirs, heads, tags)
                 else:
-                    yield DependencySentence()
+                    failed[index] = bool(forms)
+                    tags, roots = [FAILED_TAG] * len(forms), [0] * len(forms)
+                    yield DependencySentence(0, [], forms, tags, tags, roots, tags)
 
-        return phrase_trees(sentences(), "nested")
+        return phrase_trees(sentences(), "nested"), failed
 
     def save(self, folder: Path) -> None:
         """Copy the pipeline's data, unless it needs code that loading a model would not run."""
@@ -115,8 +122,8 @@ class CommandParser:
 
     def parse(
         self, lines: Sequence[str], tokens: Sentences, language: AnyLanguage, how: Parsing
-    ) -> Trees:
-        """A tree over the tokens of each line. It is empty where the parse failed."""
+    ) -> tuple[Trees, Mask]:
+        """A tree over the tokens of each line, and where that is flat because the parse failed."""
         words = [
             _as_written(line, language.spans(to_tokens(tokens, index)))
             for index, line in enumerate(lines)
@@ -129,10 +136,15 @@ class CommandParser:
             how.store,
             how.progress,
         )
-        fitted = (
-            _with_leaf_for_each(each, parse) for parse, each in zip(parses, words, strict=True)
+        fitted = [_with_leaf_for_each(*each) for each in zip(words, parses, strict=True)]
+        texts = (
+            tree or f"({ROOT_LABEL} {f'({FAILED_TAG} word)' * len(each)})"
+            for tree, each in zip(fitted, words, strict=True)
         )
-        return with_words(read_trees(fitted, CorpusOptions(keep_function_tags=True)), tokens)
+        trees = read_trees(texts, _AS_PARSED)
+        trees.word[trees.word != NO_WORD] = tokens.word
+        failed = [bool(each) and not tree for tree, each in zip(fitted, words, strict=True)]
+        return replace(trees, words=tokens.words), np.array(failed, bool)
 
     def _run(self, lines: list[str]) -> list[str]:
         """All input is written, and then closed, so a parser that buffers cannot deadlock."""
@@ -148,7 +160,7 @@ class CommandParser:
         if len(filled := [line for line in output if line.strip()]) == len(lines):
             output = filled
         try:
-            trees = read_trees(output, CorpusOptions(keep_function_tags=True))
+            trees = read_trees(output, _AS_PARSED)
         except InputError as error:
             raise InputError(name, error.line, error.cause.partition(". Parse the")[0]) from None
         if len(trees) != len(lines):
@@ -156,7 +168,7 @@ class CommandParser:
                 name,
                 None,
                 f"it has {len(trees):,} trees for {len(lines):,} lines. The parser must not split "
-                f"a line into sentences, and must write {_FAILED} for one that it cannot parse",
+                f"a line into sentences, and must write (()) for one that it cannot parse",
             )
         return [to_penn(trees, index) for index in range(len(trees))]
 
@@ -179,16 +191,16 @@ def _as_written(line: str, spans: Iterable[int]) -> list[str]:
 
 
 def _with_leaf_for_each(words: list[str], tree: str) -> str:
-    """The tree with one leaf for each word, even if the parser cut the words anew."""
+    """The tree with one leaf for each word, even if the parser cut the words anew, or else ""."""
     leaves = [leaf for _, leaf in _LEAF.findall(tree)]
     if not leaves:
-        return _FAILED
+        return ""
     if len(leaves) == sum(map(bool, words)):
         ours, theirs = [int(bool(word)) for word in words], [1] * len(leaves)
     else:
         ours, theirs = (list(map(_length, each)) for each in (words, leaves))
         if sum(ours) != sum(theirs):
-            return _FAILED
+            return ""
     held = Counter(each[0] for each in overlaps(ours, theirs))
     counts = (held[leaf] for leaf in range(len(leaves)))
     # Reading drops an empty element, and any phrase that it leaves empty.

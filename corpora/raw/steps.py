@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from corpora._scan import scan_tokens
-from corpora.arrays import starts, thin_sentences, tree_lengths
+from corpora.arrays import Mask, starts, thin_sentences
 from corpora.bitext import Sentences, Trees
 from corpora.direction import Direction, Side
 from corpora.errors import StsgError
-from corpora.raw.flat_trees import flat_where_failed
+from corpora.inputs import excerpt
 from corpora.raw.language import AnyLanguage, Language, TokenizedLanguage
 from corpora.raw.parsers import Parser, Parsing, SpacyParser, named_parser
+from corpora.raw.sentences import split_line
 from corpora.raw.workers import map_chunks
 
 logger = logging.getLogger(__name__)
@@ -40,28 +41,30 @@ class RawSteps:
     def language(self, side: Side) -> AnyLanguage:
         return self.source if side == self.direction.source else self.target
 
+    def split(self, line: str, side: Side) -> list[list[str]]:
+        """The line's sentences, each in parts that are short enough to translate."""
+        return split_line(line, self.language(side))
+
     def tokenize(self, lines: Sequence[str], side: Side, threads: int | None = None) -> Sentences:
         chunks = [lines[i : i + _LINES_AT_ONCE] for i in range(0, len(lines), _LINES_AT_ONCE)]
         blocks = map_chunks(partial(_token_block, self.language(side)), chunks, threads)
         words, lengths, word = scan_tokens(blocks)
         return thin_sentences(Sentences(words, starts(lengths), word), np.ones(len(lines), bool))
 
-    def parse(self, lines: Sequence[str], tokens: Sentences, how: Parsing) -> Trees:
-        """A tree over the tokens of each line of the tree side; an empty one if that failed."""
+    def parse(self, lines: Sequence[str], tokens: Sentences, how: Parsing) -> tuple[Trees, Mask]:
+        """A tree over the tokens of each line, and where that is flat because the parse failed."""
         return self.require_parser().parse(lines, tokens, self.language("tree"), how)
 
     def trees(self, lines: Sequence[str], threads: int | None = None) -> Trees:
         """Input to translate. A failed parse gives a flat tree, so that no text is lost."""
         tokens = self.tokenize(lines, "tree", threads)
-        trees = self.parse(lines, tokens, Parsing(threads=threads))
-        failed = tree_lengths(trees) < np.diff(tokens.start)
-        if not failed.any():
-            return trees
-        logger.warning(
-            f"the parser failed on {failed.sum():,} of {len(lines):,} sentences, whose words are "
-            f"left in their order, such as {lines[int(failed.argmax())][:60]!r}"
-        )
-        return flat_where_failed(trees, tokens)
+        trees, failed = self.parse(lines, tokens, Parsing(threads=threads))
+        if failed.any():
+            logger.warning(
+                f"The parser failed on {failed.sum():,} of {len(lines):,} sentences, whose words "
+                f"are left in their order, such as {excerpt(lines[int(failed.argmax())])}"
+            )
+        return trees
 
     def require_parser(self) -> Parser:
         if self.parser:
@@ -93,7 +96,7 @@ class RawSteps:
         given = parser.record()
         if "spacy" in (given["kind"], self.parser_record["kind"]) and given != self.parser_record:
             logger.warning(
-                f"the model was trained on the trees of {self.parser_record['name']!r}, "
+                f"The model was trained on the trees of {self.parser_record['name']!r}, "
                 f"which is not {given['name']!r}"
             )
         return replace(self, parser=parser, parser_record=given)

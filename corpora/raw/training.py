@@ -1,20 +1,16 @@
 """From raw pairs to a recipe, and to the tokens and trees of the pairs that are worth keeping."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from corpora.arrays import Mask, thin_links, thin_sentences, thin_trees, tree_lengths
-from corpora.bitext import MAX_WORDS, Links, Sentences, Trees
+from corpora.arrays import Mask, flat_trees, thin_sentences, thin_trees
+from corpora.bitext import MAX_WORDS
 from corpora.direction import STRING_TO_TREE, TREE_TO_STRING, Direction
 from corpora.errors import StsgError
-from corpora.inputs import Source
-from corpora.link_files import link_directions, resolve_links, scan_links
 from corpora.options import CorpusOptions
-from corpora.raw.flat_trees import flat_trees
 from corpora.raw.language import AnyLanguage, Language, TokenizedLanguage
 from corpora.raw.language_codes import base_language, same_language
 from corpora.raw.pairs import RawPairs
@@ -23,25 +19,13 @@ from corpora.raw.parsers import Parsing, SpacyParser, named_parser
 from corpora.raw.segmenters import DICTIONARIES, load_segmenter
 from corpora.raw.settings import RawSettings
 from corpora.raw.steps import RawSteps, installed_versions
-from corpora.reading import describe_skips
+from corpora.reading import UsablePairs, require_most_usable
 from corpora.recipe import Recipe
 
 # A pair is no translation if one side has this many times the tokens that the other would give.
 # A few are added to each side, since a short phrase can be one word in the other language.
 _MAX_RATIO, _RATIO_PADDING = 3.5, 3
 _LEAST_COPIED_TOKENS = 6  # a shorter line, such as a name, may be the same in both languages
-
-
-@dataclass(frozen=True)
-class PreparedPairs:
-    """The usable pairs, and an account of the rest."""
-
-    tree: Trees | Sentences  # not binarised; only tokens if there is no parser
-    string: Sentences
-    links: Links | None  # if any were given
-    position: NDArray[np.int64]  # each pair's place in the input, from 0
-    skipped: dict[str, list[int]]  # by reason, the other pairs' lines, from 1
-    checksums: dict[str, str]
 
 
 def direction_of(pairs: RawPairs, settings: RawSettings) -> Direction:
@@ -104,18 +88,18 @@ def prepare_pairs(
     recipe: Recipe,
     options: CorpusOptions = CorpusOptions(),
     *,
-    links: Source | None = None,
     parses: Path | None = None,
     threads: int | None = None,
     progress: Progress = silent,
-) -> PreparedPairs:
+) -> UsablePairs:
     """Tokenise the pairs, drop those that cannot be used, and parse the rest.
+
+    With no parser the trees are flat. Either way they are not binarised, and there are no links.
 
     Args:
         pairs: The training text.
         recipe: What `learn_recipe` gave.
-        options: The most tokens on a side, and how `links` are read.
-        links: For tokenised text, word links with the source's index first.
+        options: Gives the most tokens on a side.
         parses: A file that keeps the parses, so that a second call goes on where the first stopped.
         threads: Worker processes; by default, one for each core.
         progress: Is told of each stage.
@@ -123,33 +107,26 @@ def prepare_pairs(
     raw = recipe.raw
     if raw is None:
         raise StsgError("this recipe is for prepared trees and tokens, not for raw text")
-    as_given = isinstance(raw.source, TokenizedLanguage)
-    if link_directions(links) and not as_given:
-        raise StsgError("--alignments counts your own tokens, so it needs --tokenized")
     progress("Tokenising", 0, None)
     tree_lines, string_lines = raw.direction.orient(pairs.source, pairs.target)
     tokens = raw.tokenize(tree_lines, "tree", threads)
     strings = raw.tokenize(string_lines, "string", threads)
 
     skipped, usable = dict(pairs.excluded), _included(pairs)
-    candidates = int(usable.sum())
 
     def drop(reason: str, faulty: Mask) -> None:
         if lines := (np.flatnonzero(faulty & usable) + 1).tolist():
             skipped[reason] = lines
             usable[faulty] = False
-        if 2 * usable.sum() < max(candidates, 1):
-            raise StsgError(
-                f"only {usable.sum():,} of the {len(pairs):,} pairs can be used: "
-                + "; ".join(describe_skips(skipped))
-                + f". --max-length is {options.max_length}" * ("too long" in skipped)
-            )
+        faults = {name: lines for name, lines in skipped.items() if name not in pairs.excluded}
+        advice = f". --max-length is {options.max_length}" if "too long" in skipped else ""
+        require_most_usable(faults, int(usable.sum()), advice)
 
     source, target = raw.direction.orient(np.diff(tokens.start), np.diff(strings.start))
     drop("blank", source + target == 0)
     drop("empty source", source == 0)
     drop("empty target", target == 0)
-    if not as_given:
+    if not isinstance(raw.source, TokenizedLanguage):
         ratio = np.median(target[usable] / source[usable])
         relative = (target + _RATIO_PADDING) / (ratio * source + _RATIO_PADDING)
         same = np.array(
@@ -159,21 +136,16 @@ def prepare_pairs(
         drop("lengths too different", np.maximum(relative, 1 / relative) > _MAX_RATIO)
     drop("too long", np.maximum(source, target) > min(options.max_length, MAX_WORDS))
 
-    checksums = dict(pairs.checksums)
-    tree_side: Trees | Sentences
-    tree_side = tokens = thin_sentences(tokens, usable)
-    strings = thin_sentences(strings, usable)
-    given = _read_links(links, tokens, strings, usable, raw.direction, options, checksums)
+    tokens, strings = thin_sentences(tokens, usable), thin_sentences(strings, usable)
     if raw.parser_record:
         how = Parsing(parses, threads, progress)
-        trees = raw.parse(list(compress(tree_lines, usable)), tokens, how)
-        parsed, failed = tree_lengths(trees) > 0, usable.copy()
-        failed[usable] = ~parsed
-        drop("failed parse", failed)
-        tree_side, strings = thin_trees(trees, parsed), thin_sentences(strings, parsed)
-        given = given and thin_links(given, parsed)
+        trees, failed = raw.parse(list(compress(tree_lines, usable)), tokens, how)
+        drop("failed parse", np.isin(np.arange(len(pairs)), np.flatnonzero(usable)[failed]))
+        trees, strings = thin_trees(trees, ~failed), thin_sentences(strings, ~failed)
+    else:
+        trees = flat_trees(tokens)
     position = np.flatnonzero(usable).astype(np.int64)
-    return PreparedPairs(tree_side, strings, given, position, skipped, checksums)
+    return UsablePairs(trees, strings, None, position, skipped, pairs.checksums)
 
 
 def _included(pairs: RawPairs) -> Mask:
@@ -181,20 +153,3 @@ def _included(pairs: RawPairs) -> Mask:
     for lines in pairs.excluded.values():
         included[np.array(lines, np.int64) - 1] = False
     return included
-
-
-def _read_links(
-    links: Source | None,
-    tokens: Sentences,
-    strings: Sentences,
-    usable: Mask,
-    direction: Direction,
-    options: CorpusOptions,
-    checksums: dict[str, str],
-) -> Links | None:
-    options = replace(options, link_order="tree-string" if direction.reads_trees else "string-tree")
-    scanned = scan_links(links, options)
-    checksums |= scanned.checksums_by_role
-    if not scanned.directions:
-        return None
-    return resolve_links(scanned, flat_trees(tokens), strings, usable, options)

@@ -104,6 +104,7 @@ def test_rules_that_would_overflow_cdec_are_left_out_and_counted(tmp_path):
 )
 def test_input_trees_are_normalised_binarised_and_escaped(name, expected, tmp_path):
     export(tmp_path, name, "source")
+    (tmp_path / "vocabulary.json").unlink()  # as in version 1, so the labels are not checked
     tree = "( (S-1 (NN-SBJ a|b) (, ,) (NN &)) )"
     lines = list(prepare_input(tmp_path, [tree, "(())", tree]))
     assert (len(lines), lines[0], lines[2]) == (3, expected, expected)
