@@ -33,13 +33,18 @@ class Lists(NamedTuple):
     traits: "csr_array[np.float32]"  # by rule and weight
 
 
-def fit_sparse_weights(batches: Sequence[Lists]) -> Floats:
-    """The weights to add to the scores, by resilient propagation (Riedmiller and Braun 1993)."""
-    weights = np.zeros(batches[0].traits.shape[1], np.float32)
+def fit_sparse_weights(batches: Sequence[Lists], centre: Floats | None = None) -> Floats:
+    """The weights to add to the scores, by resilient propagation (Riedmiller and Braun 1993).
+
+    The prior is Gaussian, about `centre` or 0.
+    """
+    if centre is None:
+        centre = np.zeros(batches[0].traits.shape[1], np.float32)
+    weights = centre.copy()
     steps, last_direction = np.full_like(weights, _FIRST_STEP), np.zeros_like(weights)
     gains = linear_gains(batches)
     for _ in range(_STEPS):
-        slope = -np.float32(_PRIOR) * weights
+        slope = np.float32(_PRIOR) * (centre - weights)
         for lists, gain in zip(batches, gains, strict=True):
             slope += gain_gradient(lists, gain, weights)
         direction = np.sign(slope)

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from stsg.synchronous._word_pairs import WordPairs
+from stsg.synchronous import WordPairs
 from stsg.synchronous.rules import RuleTable
 
 def lexical_weights(

@@ -1,4 +1,11 @@
-"""Lexical weights: how well a rule's words translate each other, as in IBM Model 1."""
+"""Lexical weights: how well a rule's words translate each other, as in IBM Model 1.
+
+For words w of one side and the n words v of the other, the weight is
+
+    Π_w (t(w | null) + Σ_v t(w | v)) / (n + 1),  where t(w | v) = links(w, v) / total(v).
+
+It does not depend on the rule's own links, which a sampled rule need not respect.
+"""
 
 from libc.math cimport log
 from libc.stdint cimport int32_t, int64_t
@@ -11,7 +18,7 @@ from stsg.synchronous._word_pairs cimport WordPairs, value_of
 
 cdef struct Word:
     int32_t id
-    double probability  # summed over null and the other side's words
+    double probability  # t(word | null) + Σ t(word | v), so far
 
 
 cdef double log_weight(vector[Word]& words, size_t others) noexcept nogil:
@@ -30,7 +37,10 @@ def lexical_weights(
     const double[::1] tree_null,
     const double[::1] string_null,
 ):
-    """Two rows of logarithms: string given tree, and tree given string."""
+    """Two rows of logarithms: string given tree, and tree given string.
+
+    `together` has the links of each pair of words. The rest, by word, are total and t(. | null).
+    """
     cdef const int64_t[::1] fragment_start = table.fragment_start, string_start = table.string_start
     cdef const int32_t[::1] fragment = table.fragment, string = table.string
     cdef float[:, ::1] out = np.zeros((2, len(table)), np.float32)

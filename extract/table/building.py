@@ -22,7 +22,7 @@ from stsg.runs.progress import Progress, silent
 from stsg.synchronous.rules import JoinLimits, RuleShape, RuleTable
 
 if TYPE_CHECKING:
-    from extract.table.learning import TraitWeights
+    from extract.table.traits import TraitWeights
 
 # A table this small costs a decoder nothing, and its corpus has no rule to spare.
 _FEWEST_RULES_BY_DEFAULT = 100_000

@@ -1,19 +1,22 @@
-"""The `learned` feature: what translating the training pairs shows about each kind of rule.
+"""Fits the `learned` feature: what translating the training pairs shows about each kind of rule.
 
-A table knows its own pairs by heart. So the corpus is cut into folds, and each is translated with a
-table and a language model made from the others.
+A table knows its own pairs by heart, so each pair is translated with a table and a language model
+made from others. A corpus is dealt into groups of bounded size. The first is cut into folds, each
+translated by the other folds. Every further group is translated by the one before it.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from corpora.arrays import starts
-from corpora.bitext import Bitext
+from corpora.arrays import starts, tree_yields
+from corpora.bitext import Bitext, Sentences
+from corpora.direction import TREE_TO_STRING, Direction
 from decoder_io.decoder.search import Decoder
 from decoder_io.decoder.settings import SearchSettings
 from decoder_io.ngram.estimate import estimate
@@ -26,39 +29,25 @@ from decoder_io.tuning.sparse import Floats, Lists, fit_sparse_weights
 from decoder_io.weights import starting_weights
 from extract.run import Run
 from extract.settings import NODES_TO_LEARN_FROM
-from extract.table._traits import rule_traits
 from extract.table.memory import return_freed_memory
+from extract.table.traits import FEATURE, TraitWeights, WordClasses
+from stsg.bracketing.word_classes import word_classes
 from stsg.runs.progress import Progress
 from stsg.synchronous.rules import RuleTable
-from stsg.synchronous.subsets import subset
+from stsg.synchronous.subsets import count_views, subset, view
 
 Rows = NDArray[np.int64]
+BlocksOf = Callable[[Run], Iterable[RuleTable]]
 
 _FOLDS = 4
-_MOST_PAIRS = 60_000  # however short a pair is, its list takes room
+_MOST_PAIRS = 60_000  # in a group: however short a pair is, its list takes room
 _BATCH_PAIRS, _BATCH_NODES = 1000, 60_000
-_SEARCH = SearchSettings(pop_limit=30)
+_TREE_SEARCH = SearchSettings(pop_limit=30)
+_CHART_SEARCH = SearchSettings(pop_limit=15, max_span=12)
 _N_BEST = 30
 _MOST_BITS = 22
-_GREATEST_VALUE = 20  # Moses reads its exponential, as a single-precision number
-_FEATURE = "learned"
+_CLASSES = 50
 _STAGE = "Learning from translations"
-
-
-@dataclass(frozen=True)
-class TraitWeights:
-    """They hold for tables whose labels and words are numbered as the run's."""
-
-    weights: Floats  # a power of two of them
-
-    def traits_of(self, table: RuleTable) -> "csr_array[np.float32]":
-        start, slots = rule_traits(table, len(self.weights).bit_length() - 1)
-        rows = np.ones(len(slots), np.float32), slots, start.astype(np.int32)
-        return csr_array(rows, shape=(len(table), len(self.weights)))
-
-    def added_to(self, table: RuleTable) -> RuleTable:
-        values = (self.traits_of(table) @ self.weights).clip(-_GREATEST_VALUE, _GREATEST_VALUE)
-        return replace(table, features={**table.features, _FEATURE: values})
 
 
 class _Batch(NamedTuple):
@@ -69,47 +58,81 @@ class _Batch(NamedTuple):
 
 
 def learn_traits(
-    run: Run, blocks_of: Callable[[Run], Iterable[RuleTable]], threads: int, progress: Progress
+    run: Run,
+    blocks_of: BlocksOf,
+    threads: int,
+    progress: Progress,
+    direction: Direction = TREE_TO_STRING,
 ) -> TraitWeights:
-    """`blocks_of` makes a tree-to-string table without this feature."""
-    rows = _spread_rows(run.bitext)
-    bits = min(_MOST_BITS, (8 * len(run.bitext.trees.label)).bit_length())
-    learned = TraitWeights(np.zeros(1 << bits, np.float32))
+    """`blocks_of` makes a table for this direction, without this feature."""
+    rows = _one_view(run.bitext)
+    learned = _untrained(run.bitext, direction)
     if len(rows) < _FOLDS:
         return learned
-    folds: list[Lists] = []
+    groups = _groups(rows, min(_MOST_PAIRS, _pairs_with(NODES_TO_LEARN_FROM, run.bitext)))
+    total, done = sum(map(len, groups)), 0
 
-    def translate_fold(held_out: Rows) -> Lists:
-        rest = _part(run, np.setdiff1d(rows, held_out))
-        table = RuleTable.joined([learned.added_to(block) for block in blocks_of(rest)])
-        lm = estimate(rest.bitext.strings, DEFAULT_ORDER).compiled
-        del rest
+    def translate(held_out: Rows, rest: Rows) -> Lists:
+        nonlocal done
+        others = _part(run, rest)
+        table = RuleTable.joined([learned.added_to(block) for block in blocks_of(others)])
+        lm = estimate(_target(others.bitext, direction), DEFAULT_ORDER).compiled
+        del others
         return_freed_memory()
-        done, batches = sum(len(fold.start) - 1 for fold in folds), []
-        for batch in _translate(Decoder(table, lm, "source", _SEARCH, threads), run, held_out):
+        search = _TREE_SEARCH if direction.reads_trees else _CHART_SEARCH
+        decoder, batches = Decoder(table, lm, direction.tree_side, search, threads), []
+        for batch in _translate(decoder, direction, run, held_out):
             batches.append(batch)
             done += len(batch.sizes)
-            progress(_STAGE, done, len(rows))
+            progress(_STAGE, done, total)
         return _lists(batches, table, learned)
 
-    progress(_STAGE, 0, len(rows))
+    progress(_STAGE, 0, total)
     # Neighbours stay together, since a document's sentences share their rare words.
-    for held_out in np.array_split(rows, _FOLDS):
-        folds.append(translate_fold(held_out))
+    folds, lists = np.array_split(groups[0], _FOLDS), []
+    for fold, held_out in enumerate(folds):
+        lists.append(translate(held_out, np.concatenate(folds[:fold] + folds[fold + 1 :])))
         # The next fold's lists then show the mistakes that these weights make.
-        learned = TraitWeights(fit_sparse_weights(folds))
+        learned = replace(learned, weights=fit_sparse_weights(lists))
+        return_freed_memory()
+    # Earlier lists are dropped. What they taught remains as the centre of the prior.
+    for rest, held_out in pairwise(groups):
+        lists.clear()
+        lists.append(translate(held_out, rest))
+        learned = replace(learned, weights=fit_sparse_weights(lists, learned.weights))
         return_freed_memory()
     return learned
 
 
+def _one_view(bitext: Bitext) -> Rows:
+    """A row for each pair, in order. A pair's other views would give its translation away, so the
+    views take turns."""
+    views = count_views(bitext)
+    pairs = np.arange(len(bitext) // views)
+    return pairs + pairs % views * len(pairs)
+
+
+def _groups(rows: Rows, size: int) -> list[Rows]:
+    """Every pair or, if they are too many, evenly spaced ones."""
+    count = min(len(rows), size)
+    return [rows[np.arange(count) * len(rows) // count]]
+
+
+def _untrained(bitext: Bitext, direction: Direction) -> TraitWeights:
+    pairs = view(bitext, 0)[0]
+    weights = np.zeros(1 << min(_MOST_BITS, (8 * len(pairs.trees.label)).bit_length()), np.float32)
+    if direction.reads_trees:
+        return TraitWeights(weights)
+    sides = tree_yields(pairs.trees), pairs.strings
+    return TraitWeights(weights, WordClasses(*(word_classes(side, _CLASSES) for side in sides)))
+
+
+def _target(bitext: Bitext, direction: Direction) -> Sentences:
+    return bitext.strings if direction.reads_trees else tree_yields(bitext.trees)
+
+
 def _pairs_with(nodes: int, bitext: Bitext) -> int:
     return max(1, len(bitext) * nodes // len(bitext.trees.label))
-
-
-def _spread_rows(bitext: Bitext) -> Rows:
-    """Every pair or, if they are too many, evenly spaced ones."""
-    count = min(len(bitext), _MOST_PAIRS, _pairs_with(NODES_TO_LEARN_FROM, bitext))
-    return np.arange(count) * len(bitext) // count
 
 
 def _part(run: Run, rows: Rows) -> Run:
@@ -120,16 +143,18 @@ def _part(run: Run, rows: Rows) -> Run:
     return replace(run, bitext=replace(bitext, trees=trees, strings=strings), samples=samples)
 
 
-def _translate(decoder: Decoder, run: Run, rows: Rows) -> Iterator[_Batch]:
+def _translate(decoder: Decoder, direction: Direction, run: Run, rows: Rows) -> Iterator[_Batch]:
     """The scores leave out the learned feature, which is fitted afresh."""
-    weights = starting_weights(decoder.grammar.features, "source")
+    weights = starting_weights(decoder.grammar.features, direction.tree_side)
     size = min(_BATCH_PAIRS, _pairs_with(_BATCH_NODES, run.bitext))
     for first in range(0, len(rows), size):
         pairs = _part(run, rows[first : first + size]).bitext
-        lists, uses = decoder.prepare(pairs.trees).rule_uses(weights, _N_BEST)
-        in_references = places(lists.translations.words, pairs.strings.words)
-        counts = count_matches(lists, in_references, pairs.strings, 1)[0]
-        others = [0 if name == _FEATURE else weights[name] for name in lists.feature_names]
+        source = pairs.trees if direction.reads_trees else pairs.strings
+        references = _target(pairs, direction)
+        lists, uses = decoder.prepare(source).rule_uses(weights, _N_BEST)
+        in_references = places(lists.translations.words, references.words)
+        counts = count_matches(lists, in_references, references, 1)[0]
+        others = [0 if name == FEATURE else weights[name] for name in lists.feature_names]
         scores = (lists.features * np.array(others, np.float32)).sum(1)
         yield _Batch(np.diff(lists.start), scores, counts, uses)
         # No weight of `words` suits every pair of languages, so go half way to a better one.

@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpora.bitext import Bitext
+from corpora.direction import Direction
 from extract.run import Run
 from extract.settings import TableOptions
 from extract.table._lexical_weights import lexical_weights
 from extract.table.counting import Records
-from stsg.synchronous._compose import Speller, spell_rules
-from stsg.synchronous._pairs import Pairs
-from stsg.synchronous._word_pairs import WordPairs
+from stsg.synchronous import Pairs, RuleSpeller, WordPairs
 from stsg.synchronous.derivations import Derivations, ghkm
 from stsg.synchronous.link_counts import Side, count_links
 from stsg.synchronous.rules import RuleShape, RuleTable
@@ -35,7 +34,7 @@ class Scorer:
         self._bitext, self._options = run.bitext, options
         self._by_label = by_label.astype(np.float32)
         pairs, start = Pairs(run.bitext), ghkm(run.bitext)
-        self._speller = Speller(pairs, [start, *run.samples], shape)
+        self._speller = RuleSpeller(pairs, [start, *run.samples], shape)
         links = count_links(pairs)
         tree, string = links.tree, links.string
         self._unknown_word_labels = _unknown_word_labels(run.bitext, start, string.occurrences)
@@ -45,12 +44,12 @@ class Scorer:
     def table(self, rules: Records) -> RuleTable:
         trees, strings = self._bitext.trees, self._bitext.strings
         count, *sides = (rules[name].copy() for name in ("count", "source_count", "target_count"))
-        tree_count, string_count = sides if self._options.tree_side == "source" else sides[::-1]
+        tree_count, string_count = Direction.of(self._options.tree_side).orient(*sides)
         table = RuleTable(
             trees.labels,
             trees.words,
             strings.words,
-            *spell_rules(self._speller, rules["place"]),
+            *self._speller.rules_at(rules["place"]),
             count=count,
             tree_count=tree_count,
             string_count=string_count,

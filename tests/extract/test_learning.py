@@ -1,6 +1,4 @@
-import math
 from collections import Counter
-from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -12,7 +10,6 @@ from decoder_io.ngram.estimate import estimate
 from decoder_io.weights import starting_weights
 from extract.settings import Settings, TableOptions
 from extract.table import learning
-from extract.table._traits import rule_traits
 from extract.table.building import build_table
 from stsg.runs.progress import silent
 from tests.examples import pair, random_pairs, run_of
@@ -25,56 +22,6 @@ UNLEARNED = TableOptions("travatar", "source", learn=False)
 @pytest.fixture(scope="module")
 def run():
     return run_of(PAIRS, sweeps=3, samples=2)
-
-
-def tagged_leaves(node):
-    """(label, word), where a variable's word is None."""
-    label, *children = node
-    if not children or isinstance(children[0], str):
-        return [(label, *(children or [None]))]
-    return [leaf for child in children for leaf in tagged_leaves(child)]
-
-
-def naive_traits(rule, tree_count):
-    root, leaves = rule.tree[0], tagged_leaves(rule.tree)
-    variables = [label for label, word in leaves if word is None]
-    tree_words = [leaf for leaf in leaves if leaf[1] is not None]
-    words = [symbol for symbol in rule.string if isinstance(symbol, str)]
-    order = [symbol for symbol in rule.string if isinstance(symbol, int)]
-    swapped = {later for earlier, later in pairwise(order) if later < earlier}
-    yield "rule", str(rule[:2])
-    yield "counts", math.floor(1.5 * math.log2(rule.count)), math.floor(math.log2(tree_count))
-    yield "size", len(variables), min(len(tree_words), 6), min(len(words), 6)
-    yield "growth", root, max(-2, min(2, len(words) - len(tree_words)))
-    yield "reordering", root, len(variables), len(swapped)
-    for at, (tag, word) in enumerate(leaves):
-        if word is not None and all(at != leaf for leaf, _ in rule.links):
-            yield from [("unlinked tree word", word), ("unlinked tag", tag)]
-    for at, symbol in enumerate(rule.string):
-        if symbol in words and all(at != position for _, position in rule.links):
-            yield "unlinked string word", symbol
-    for word in words:
-        yield from [("word", word), ("under", root, word)]
-        for tag, tree_word in tree_words:
-            yield from [("pair", tree_word, word), ("tag", tag, word)]
-    for both in pairwise(rule.string):
-        names = [symbol if symbol in words else (variables[symbol],) for symbol in both]
-        yield "neighbours", *names, both[1] in swapped
-
-
-def test_traits_equal_their_naive_twins_but_for_their_names(run):
-    def users_of_each(by_rule):
-        users = {}
-        for rule, traits in enumerate(by_rule):
-            for trait in traits:
-                users.setdefault(trait, []).append(rule)
-        return Counter(map(tuple, users.values()))
-
-    table = build_table(run, UNLEARNED)
-    start, slots = rule_traits(table, 31)
-    found = users_of_each(slots[first:end].tolist() for first, end in pairwise(start))
-    assert len(table) > 500
-    assert found == users_of_each(map(naive_traits, table, table.tree_count))
 
 
 def test_the_uses_of_rules_add_up_to_each_translations_features(run):
