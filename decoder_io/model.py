@@ -1,11 +1,9 @@
 """A translation model: all that `stsg translate` needs, in memory or in a folder."""
 
 from collections.abc import Iterator
-from dataclasses import InitVar, asdict, dataclass, fields, replace
+from dataclasses import InitVar, asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
-
-import numpy as np
+from typing import Any
 
 from corpora.bitext import Sentences, Trees
 from corpora.direction import Side
@@ -20,21 +18,15 @@ from decoder_io.weights import DECODER_FEATURES, Weights
 from stsg.runs.files import (
     DamagedFileError,
     Format,
-    load_arrays,
     read_json,
-    save_arrays,
     write_json,
 )
 from stsg.runs.progress import Progress, silent
 from stsg.runs.threads import all_cores
 
 MODEL = Format("stsg-model", 2)
-_GRAMMAR = Format("stsg-grammar", 1)
-_LM = Format("stsg-ngram-model", 1)
 _MODEL_FILE, _GRAMMAR_FILE, _LM_FILE = "model.json", "grammar.npz", "lm.npz"
 _INPUTS_AT_ONCE = 1024
-
-_Part = TypeVar("_Part", Grammar, CompiledModel)
 
 
 @dataclass(frozen=True)
@@ -127,8 +119,8 @@ class Model:
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         (folder / _MODEL_FILE).unlink(missing_ok=True)  # written last, it marks a whole model
-        _save_part(folder / _GRAMMAR_FILE, _GRAMMAR, self.grammar)
-        _save_part(folder / _LM_FILE, _LM, self.lm)
+        self.grammar.save(folder / _GRAMMAR_FILE)
+        self.lm.save(folder / _LM_FILE)
         self.recipe.save(folder)
         settings = {"search": asdict(self.search), "weights": dict(self.weights)}
         write_json(folder / _MODEL_FILE, MODEL.header() | settings)
@@ -149,29 +141,10 @@ class Model:
             search = SearchSettings(**stored["search"])
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise DamagedFileError(f"{path} is damaged: {error!r}") from error
-        grammar = _load_part(folder / _GRAMMAR_FILE, _GRAMMAR, Grammar)
+        grammar = Grammar.load(folder / _GRAMMAR_FILE)
         if missing := [f for f in (*grammar.features, *DECODER_FEATURES) if f not in weights]:
             raise DamagedFileError(
                 f"{path} has no weight for {', '.join(missing)}. To turn a feature off, give it 0"
             )
-        lm = _load_part(folder / _LM_FILE, _LM, CompiledModel)
+        lm = CompiledModel.load(folder / _LM_FILE)
         return cls(grammar, lm, weights, search, Recipe.load(folder))
-
-
-def _save_part(path: Path, kind: Format, part: Grammar | CompiledModel) -> None:
-    values = {field.name: getattr(part, field.name) for field in fields(part)}
-    arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
-    facts = {name: value for name, value in values.items() if name not in arrays}
-    if isinstance(part, Grammar):
-        facts["features"] = list(part.features)
-        arrays |= {f"feature-{i}": column for i, column in enumerate(part.features.values())}
-    save_arrays(path, kind, facts, arrays)
-
-
-def _load_part(path: Path, kind: Format, part: type[_Part]) -> _Part:
-    facts, arrays = load_arrays(path, kind)
-    if "features" in facts:
-        names = enumerate(facts["features"])
-        facts["features"] = {name: arrays.pop(f"feature-{i}") for i, name in names}
-    facts |= arrays
-    return part(**facts)

@@ -1,10 +1,11 @@
 """The features of a translation, and the weights to start from."""
 
 from collections.abc import Iterable, Mapping
-from typing import Literal
+
+from corpora.direction import Direction
+from corpora.direction import TreeSide as TreeSide
 
 Weights = Mapping[str, float]
-TreeSide = Literal["source", "target"]
 
 # The features that a decoder adds to the table's. A score is the weighted sum; higher is better.
 DECODER_FEATURES = (
@@ -15,13 +16,15 @@ DECODER_FEATURES = (
     "glue",  # pieces joined in source order, without a rule
     "unknown",  # source words copied to the output
 )
+CLASS_LM = "class_lm"  # like "lm", where the model has one of word classes too
 
 
 def starting_weights(
     table_features: Iterable[str], tree_side: TreeSide, given: Weights | None = None
 ) -> dict[str, float]:
     """Weights for a table's features and the decoder's. Unfamiliar ones not `given` start at 0."""
-    source, target = ("tree", "string") if tree_side == "source" else ("string", "tree")
+    direction = Direction.of(tree_side)
+    source, target = direction.source, direction.target
     usual = {
         f"{target}_given_{source}": 0.8,
         f"{source}_given_{target}": 0.3,

@@ -1,8 +1,15 @@
-"""String-to-tree: a cell for each span, filled from the source sides that best cover it.
+"""String-to-tree: a cell for each span, filled from the rules that best cover it.
+
+A span is matched in two stages, each of which keeps only its best. The first ignores labels. It
+finds *matches*: a source side, with a cell for each of its variables. A match is scored as if it
+could take its best rule and each cell's best hypothesis. The second stage goes through the
+matches' labels, best first, and stops where that bound shows that nothing better is left. So the
+cost of a span hardly depends on how many ways the grammar has to label a source side.
 
 Starts go from right to left (Sennrich 2014), so everything after a source side's first symbol is
 known. What can follow a trie node at a position does not depend on where the match began, so it
-is worked out once, as a Rest. Its best scores then steer each cell to its best matches.
+is worked out once, as a Rest. Its best scores let the first stage leave a beginning at once if no
+ending can save it.
 """
 
 cimport cython
@@ -11,75 +18,104 @@ from libc.stdint cimport int32_t, int64_t
 from libcpp.algorithm cimport nth_element, sort
 from libcpp.vector cimport vector
 
-from decoder_io.decoder._cube cimport BY_BOUNDARY, BY_LABEL_AND_BOUNDARY, NONE, Cube
-from decoder_io.decoder._parse cimport Parser, only
-from decoder_io.decoder._rules cimport (
-    CONCATENATE,
-    ENCLOSE,
-    FINISH,
-    ROOT,
-    START,
-    VARIABLE,
-    WORD,
-    Range,
-    symbol_of,
-)
+from decoder_io.decoder._cube cimport BY_LABEL_AND_STATES, BY_STATES
+from decoder_io.decoder._options cimport CONCATENATE, ENCLOSE, FINISH, START
+from decoder_io.decoder._parse cimport Parser, pops_for
+from decoder_io.decoder._rules cimport ROOT, Branch
+from decoder_io.decoder._types cimport NONE, Range, index_in, only, score_in, score_key
+from stsg._keys cimport prefetch
+from stsg.synchronous._compose cimport VARIABLE, WORD
 
 cdef enum:
-    LONG_SENTENCE = 500  # beyond this the search narrows, to keep the chart within memory
+    MOST_CELLS = 200_000  # for one input; beyond that its spans are narrower
+    MOST_STEPS = 1_000_000  # then the rests are forgotten, most of which lie too far to the right
+
+# Taken off a match's score for each variable after the second. Such source sides can be laid over a
+# span in very many ways, few of which fit their labels, and would crowd out all other matches.
+cdef float MISFIT = 2
 
 # The hypotheses of one span and label.
 cdef struct Stack:
     Range hypotheses
-    Range span
-    float best
-    int shorter  # the next stack with this start and label, or NONE
+    int start
+
+# What a cell offers a variable of one label.
+cdef struct Filler:
+    float best  # or -INFINITY
+    int stack
 
 # The ways to finish a source side from one trie node and position.
 cdef struct Rest:
     int at  # NONE at a leaf of the trie, where it does not matter
-    Range options  # those that end here
-    Range steps
-    Range best  # in `best`: by the number of words covered, the best option and stacks
+    int ending  # the Branch of the rules that end here, or NONE
+    Range steps  # shortest first
+    Range best  # in `best`: by the number of words covered, the best rule and hypotheses
 
-# One symbol of a source side: a word, or a variable over a stack.
+# One symbol of a source side: a word, or a variable over a cell.
 cdef struct Step:
     int length
-    int stack  # NONE for a word
+    int cell  # NONE for a word
     float score
     int rest
     Range best  # the rest's
 
-# The beginning of a source side that can cover the current span.
 cdef struct Match:
-    float estimate  # of its best ending, before the language model joins the parts
-    float score  # of its stacks so far
-    int rest
-    int words_left
-    int last_tail  # in `links`, or NONE
-    int number
+    int branch
+    float score  # of its cells
+    Range cells  # in `match_cells`
 
-cdef struct Link:
-    int stack
-    int previous
+# A match with a stack for each variable.
+cdef struct Labelled:
+    Range options
+    Range stacks  # in `labelled_stacks`
+
+# The `limit` best of many numbered items, as their score_key.
+cdef struct Selection:
+    vector[int64_t] keys
+    size_t limit
+    float threshold  # an item must score more to be among them
 
 
-cdef inline bint is_likelier(const Match& a, const Match& b) noexcept nogil:
-    return a.estimate > b.estimate or (a.estimate == b.estimate and a.number < b.number)
+cdef inline void restart(Selection* selection) noexcept nogil:
+    selection.keys.clear()
+    selection.threshold = -INFINITY
+
+
+cdef inline void prune(Selection* selection) noexcept nogil:
+    cdef vector[int64_t].iterator first = selection.keys.begin()
+    if selection.keys.size() > selection.limit:
+        nth_element(first, first + selection.limit, selection.keys.end())
+        selection.threshold = score_in(~selection.keys[selection.limit])
+        selection.keys.resize(selection.limit)
+
+
+cdef inline int consider(Selection* selection, float score, int index) except -1 nogil:
+    selection.keys.push_back(~score_key(score, index))  # so that the best sorts first
+    if selection.keys.size() >= 2 * selection.limit:
+        prune(selection)
+    return 0
+
+
+cdef inline void finish(Selection* selection) noexcept nogil:
+    prune(selection)
+    sort(selection.keys.begin(), selection.keys.end())
 
 
 @cython.final
 cdef class ChartParser(Parser):
     cdef int max_span, labels, root_label
-    cdef vector[int] unknown_labels
+    cdef vector[int] unknown_labels  # those that a copied word may have
     cdef vector[float] unknown_costs
 
     cdef const int32_t* words
-    cdef int length, pops
+    cdef int span, pops  # this input's max_span and pop_limit
+    cdef int horizon  # the furthest end for the current start
     cdef vector[Stack] stacks
-    cdef vector[int] longest  # the stack for each start and label, or NONE
-    cdef vector[vector[int]] ending_at
-    cdef vector[Range] prefixes
+    cdef vector[vector[int]] ending_at  # stacks, by end
+    cdef vector[Range] prefixes  # the glued hypotheses, by end
+    # Only cells that start within a span of the current start are kept: see cell_at.
+    cdef vector[float] cell_best
+    cdef vector[Filler] fillers  # by cell and label
 
     cdef vector[Rest] rests
     cdef vector[float] best
@@ -89,78 +125,85 @@ cdef class ChartParser(Parser):
     cdef vector[int] ring_of, rings, visited
     cdef int ring_size
 
-    cdef vector[Match] matches, shorter_matches
-    cdef vector[Link] links
-    cdef float threshold
-    cdef int match_limit, matches_made
+    cdef vector[int] path  # the cells or stacks of the variables so far
+    cdef vector[Match] matches
+    cdef vector[Labelled] labelled
+    cdef vector[int] match_cells, labelled_stacks
+    cdef Selection best_matches, best_labelled
 
-    def __init__(self, Cube cube, source, settings, int labels, int root_label, unknown_costs):
-        super().__init__(cube, source, settings)
-        self.max_span = min(settings.max_span, 1 << 20)
-        self.labels, self.root_label = labels, root_label
-        self.unknown_labels = list(unknown_costs)
-        self.unknown_costs = list(unknown_costs.values())
+    def __init__(self, rules, cube, source):
+        super().__init__(rules, cube, source)
+        grammar = source.decoder.grammar
+        self.max_span = min(source.decoder.settings.max_span, MOST_CELLS)
+        self.labels, self.root_label = len(grammar.labels) + 1, grammar.root_label
+        self.unknown_labels = list(grammar.copy_costs)
+        self.unknown_costs = list(grammar.copy_costs.values())
 
     cdef int add_goal_edges(self, int64_t first, int length) except -1 nogil:
         cdef int start, end, stack
-        cdef size_t i
         self.begin(first, length)
         for start in range(length - 1, -1, -1):
+            if self.steps.size() > MOST_STEPS:
+                self.forget_rests()
+            self.horizon = min(length, start + self.span)
             self.open_steps.clear()
-            self.add_step(self.rules.child(ROOT, WORD, self.words[start]), start, NONE)
-            for end in range(start + 1, min(length, start + self.max_span) + 1):
+            self.add_step(self.rules.child(ROOT, WORD, self.words[start]), start, 1, NONE)
+            for end in range(start + 1, self.horizon + 1):
                 self.cube.span = Range(start, end)
-                self.find_matches(end - start)
-                if end == start + 1 and self.matches.empty():
-                    for i in range(self.unknown_labels.size()):
-                        self.cube.add_copy(
-                            self.copied_word[first + start],
-                            self.lm_word[first + start],
-                            self.unknown_labels[i],
-                            self.unknown_costs[i],
-                        )
-                self.fill_cell()
+                if not self.add_rules(end - start) and end == start + 1:
+                    self.add_copies(first + start)
+                self.fill_cell(start, end)
 
         self.glue_prefixes(length)
-        if self.root_label != NONE:
-            stack = self.longest[self.root_label]
-            if stack != NONE and self.stacks[stack].span.end == length:
+        if self.root_label != NONE and length == self.span:
+            stack = self.fillers_of(self.cell_at(0, length))[self.root_label].stack
+            if stack != NONE:
                 self.cube.add_edge(only(ENCLOSE), &self.stacks[stack].hypotheses, 1, 0)
         return self.cube.add_edge(only(FINISH), &self.prefixes[length], 1, 0)
 
     cdef int begin(self, int64_t first, int length) except -1 nogil:
-        cdef int node
-        self.words, self.length = &self.word[first], length
-        self.pops = self.pop_limit
-        if length > LONG_SENTENCE:
-            self.pops = 1 + <int64_t>self.pop_limit * LONG_SENTENCE // length
-        self.match_limit = 2 * self.pops
+        self.words = &self.word[first]
+        self.span = min(self.max_span, length, <int>MOST_CELLS // length)
+        self.pops = pops_for(self.pop_limit, (2 * length - self.span + 1) * self.span // 2 + length)
         self.stacks.clear()
-        self.longest.assign(<size_t>(length + 1) * self.labels, NONE)
         self.ending_at.clear()
         self.ending_at.resize(length + 1)
-        self.rests.clear()
-        self.best.clear()
-        self.steps.clear()
+        self.cell_best.resize(self.span * self.span)
+        self.fillers.resize(self.cell_best.size() * self.labels)
+        self.path.resize(self.span)
+        self.forget_rests()
+        self.ring_size = 1
+        while self.ring_size < self.span:
+            self.ring_size *= 2
+        return 0
+
+    cdef inline int cell_at(self, int start, int length) noexcept nogil:
+        return start % self.span * self.span + length - 1
+
+    cdef inline Filler* fillers_of(self, int cell) noexcept nogil:
+        return &self.fillers[<size_t>cell * self.labels]
+
+    # Rests
+
+    cdef void forget_rests(self) noexcept nogil:
+        cdef int node
         for node in self.visited:
             self.ring_of[node] = NONE
         self.visited.clear()
         self.rings.clear()
-        self.ring_size = 1
-        while self.ring_size < min(length, 2 * self.max_span):
-            self.ring_size *= 2
-        return 0
+        self.rests.clear()
+        self.best.clear()
+        self.steps.clear()
 
-    cdef inline int add_step(self, int node, int at, int stack) except -1 nogil:
-        """Opens the step into this trie node, by the stack or the word at `at`, if it leads on."""
-        if node == ROOT:
+    cdef inline int add_step(self, int node, int at, int length, int cell) except -1 nogil:
+        """Opens the step into this trie node, by the cell or the word at `at`, if it leads on."""
+        cdef float score = 0 if cell == NONE else self.cell_best[cell]
+        if node == ROOT or score == -INFINITY:
             return 0
-        cdef int end = at + 1 if stack == NONE else self.stacks[stack].span.end
-        cdef int rest = self.rest_for(node, end)
-        cdef float score = 0 if stack == NONE else self.stacks[stack].best
+        cdef int rest = self.rest_for(node, at + length)
         cdef Range best = self.rests[rest].best
         if best.first < best.end:
-            self.open_steps.push_back(Step(end - at, stack, score, rest, best))
+            self.open_steps.push_back(Step(length, cell, score, rest, best))
         return 0
 
     cdef inline int rest_for(self, int node, int at) except -1 nogil:
@@ -180,30 +223,27 @@ cdef class ChartParser(Parser):
         return rest
 
     cdef int work_out(self, int node, int at) except -1 nogil:
-        cdef int room = 0, child, label, stack, end = self.rules.nodes[node].children.end, i, reach
+        """A new rest. It reaches to the horizon, which only ever comes nearer."""
+        cdef int room = 0 if at == NONE else self.horizon - at, child, i, reach, cell
         cdef size_t first_step = self.open_steps.size(), s
-        if at != NONE:
-            room = min(self.length - at, self.max_span - self.rules.nodes[node].depth)
-        if room > 0:
-            self.add_step(self.rules.child(node, WORD, self.words[at]), at, NONE)
-            for child in range(self.rules.nodes[node].first_variable, end):
-                label = symbol_of(self.rules.symbols[child])
-                stack = self.longest[<size_t>at * self.labels + label]
-                while stack != NONE:
-                    if self.stacks[stack].span.end <= at + room:
-                        self.add_step(child, at, stack)
-                    stack = self.stacks[stack].shorter
+        if room:
+            self.add_step(self.rules.child(node, WORD, self.words[at]), at, 1, NONE)
+            child = self.rules.child(node, VARIABLE, 0)
+            cell = self.cell_at(at, 1)
+            for i in range(room if child else 0):
+                self.add_step(child, at, 1 + i, cell + i)
 
         cdef Rest rest = Rest(
-            at, Range(0, 0), Range(self.steps.size(), 0), Range(self.best.size(), 0)
+            at, self.rules.ending(node), Range(self.steps.size(), 0), Range(self.best.size(), 0)
         )
-        cdef int covered = self.rules.rank(node, &rest.options) > 0
-        self.best.resize(rest.best.first + max(room, 0) + 1, -INFINITY)
+        cdef int covered = rest.ending != NONE
+        self.best.resize(rest.best.first + room + 1, -INFINITY)
         cdef float* best = &self.best[rest.best.first]
         cdef const float* later
         cdef Step step
         if covered:
-            best[0] = self.rules.options[rest.options.first].score
+            best[0] = self.rules.branches[rest.ending].best
+            best[0] -= MISFIT * max(0, self.rules.nodes[node].labels - 2)
         for s in range(first_step, self.open_steps.size()):
             step = self.open_steps[s]
             later = &self.best[step.best.first]
@@ -218,93 +258,138 @@ cdef class ChartParser(Parser):
         self.rests.push_back(rest)
         return self.rests.size() - 1
 
-    cdef int find_matches(self, int length) except -1 nogil:
-        """The best whole matches for the span, a symbol at a time. Estimates are exact, so pruning
-        a beginning loses none of them."""
-        cdef Match match = Match(0, 0, NONE, length, NONE, 0)
-        cdef Range steps
-        cdef bint unfinished = True
-        self.matches.clear()
-        self.links.clear()
-        self.matches_made = 0
-        self.threshold = -INFINITY
-        self.advance(&match, self.open_steps.data(), self.open_steps.size())
-        while unfinished:
-            self.prune()
-            sort(self.matches.begin(), self.matches.end(), is_likelier)
-            self.matches.swap(self.shorter_matches)
-            self.matches.clear()
-            unfinished = False
-            for match in self.shorter_matches:
-                if match.words_left:
-                    steps = self.rests[match.rest].steps
-                    self.advance(&match, self.steps.data() + steps.first, steps.end - steps.first)
-                    unfinished = True
-                else:
-                    self.matches.push_back(match)
-        return 0
+    # Cells
 
-    cdef int advance(self, const Match* match, const Step* steps, int count) except -1 nogil:
+    cdef int add_rules(self, int length) except -1 nogil:
+        """Adds the best edges for this many words from the current start. Returns how many."""
+        cdef int64_t key
+        cdef Match* match
+        cdef Labelled* edge
+        cdef int i, arity
+        self.best_matches.limit = self.best_labelled.limit = self.pops
+        self.matches.clear()
+        self.match_cells.clear()
+        restart(&self.best_matches)
+        self.find_matches(self.open_steps.data(), self.open_steps.size(), length, 0, 0)
+        finish(&self.best_matches)
+
+        self.labelled.clear()
+        self.labelled_stacks.clear()
+        restart(&self.best_labelled)
+        for key in self.best_matches.keys:
+            if score_in(~key) <= self.best_labelled.threshold:
+                break
+            match = &self.matches[index_in(~key)]
+            self.find_labels(match, &self.rules.branches[match.branch], 0, match.score)
+        finish(&self.best_labelled)
+
+        for key in self.best_labelled.keys:
+            self.cube.expect(self.labelled[index_in(~key)].options.first)
+        self.tails.resize(length)
+        for key in self.best_labelled.keys:
+            edge = &self.labelled[index_in(~key)]
+            arity = edge.stacks.end - edge.stacks.first
+            for i in range(arity):
+                self.tails[i] = self.stacks[self.labelled_stacks[edge.stacks.first + i]].hypotheses
+            self.cube.add_edge(edge.options, self.tails.data(), arity, 0)
+        return self.best_labelled.keys.size()
+
+    cdef int find_matches(
+        self, const Step* steps, int count, int words, int variables, float score
+    ) except -1 nogil:
+        """Goes on from the first `variables` of `path` by one of these steps, to cover `words`."""
         cdef const Step* step
-        cdef int i, left, link
-        cdef float score, estimate
+        cdef const Rest* rest
+        cdef int i, k, left, longer
+        cdef float bound
         for i in range(count):
             step = &steps[i]
-            left = match.words_left - step.length
-            if <unsigned>left >= <unsigned>(step.best.end - step.best.first):
+            left = words - step.length
+            if left < 0:
+                break
+            if left >= step.best.end - step.best.first:
                 continue
-            score = match.score + step.score
-            estimate = score + self.best[step.best.first + left]
-            if estimate <= self.threshold:
+            bound = score + step.score + self.best[step.best.first + left]
+            if bound <= self.best_matches.threshold:
                 continue
-            link = match.last_tail
-            if step.stack != NONE:
-                self.links.push_back(Link(step.stack, link))
-                link = self.links.size() - 1
-            self.matches.push_back(Match(estimate, score, step.rest, left, link, self.matches_made))
-            self.matches_made += 1
-            if self.matches.size() >= 2 * <size_t>self.match_limit:
-                self.prune()
+            self.path[variables] = step.cell
+            longer = variables + (step.cell != NONE)
+            rest = &self.rests[step.rest]
+            if left:
+                self.find_matches(
+                    self.steps.data() + rest.steps.first,
+                    rest.steps.end - rest.steps.first,
+                    left,
+                    longer,
+                    score + step.score,
+                )
+                continue
+            consider(&self.best_matches, bound, self.matches.size())
+            k = self.match_cells.size()
+            self.matches.push_back(Match(rest.ending, score + step.score, Range(k, k + longer)))
+            for k in range(longer):
+                self.match_cells.push_back(self.path[k])
         return 0
 
-    cdef int prune(self) except -1 nogil:
-        cdef vector[Match].iterator first = self.matches.begin()
-        if self.matches.size() > <size_t>self.match_limit:
-            nth_element(first, first + self.match_limit, self.matches.end(), is_likelier)
-            self.threshold = max(self.threshold, self.matches[self.match_limit].estimate)
-            self.matches.resize(self.match_limit)
+    cdef int find_labels(
+        self, const Match* match, const Branch* branch, int variable, float score
+    ) except -1 nogil:
+        """Labels the match from this variable on. `score` has the stacks in `path` for the
+        variables before it, and their cells' best for the others."""
+        cdef int i
+        if match.cells.first + variable == match.cells.end:
+            consider(&self.best_labelled, score + branch.best, self.labelled.size())
+            prefetch(&self.cube.options.options[branch.below.first])
+            i = self.labelled_stacks.size()
+            self.labelled.push_back(Labelled(branch.below, Range(i, i + variable)))
+            for i in range(variable):
+                self.labelled_stacks.push_back(self.path[i])
+            return 0
+        cdef int cell = self.match_cells[match.cells.first + variable]
+        cdef const Filler* fillers = self.fillers_of(cell)
+        cdef float others = score - self.cell_best[cell], filled
+        cdef const Branch* below
+        for i in range(branch.below.first, branch.below.end):
+            below = &self.rules.branches[i]
+            if score + below.best <= self.best_labelled.threshold:
+                break
+            filled = others + fillers[below.label].best
+            if filled + below.best > self.best_labelled.threshold:
+                self.path[variable] = fillers[below.label].stack
+                self.find_labels(match, below, variable + 1, filled)
         return 0
 
-    cdef int fill_cell(self) except -1 nogil:
-        """Fills the cube's span, and opens the source sides that begin with its labels."""
-        cdef Range span = self.cube.span, cell, same, tail, options
-        cdef Match match
-        cdef int label, link
-        cdef int* longest = &self.longest[<size_t>span.first * self.labels]
+    cdef int add_copies(self, int64_t position) except -1 nogil:
+        cdef int option = self.cube.options.add_copy(&self.codes[position, 0])
+        cdef size_t i
+        for i in range(self.unknown_labels.size()):
+            self.cube.add_copy(
+                option, self.copied_word[position], self.unknown_labels[i], self.unknown_costs[i]
+            )
+        return 0
+
+    cdef int fill_cell(self, int start, int end) except -1 nogil:
+        """Fills the span from its edges, and opens the source sides that begin with it."""
+        cdef int label, cell = self.cell_at(start, end - start)
+        cdef Filler* fillers = self.fillers_of(cell)
+        cdef Range filled, same
         cdef float best
-        for match in self.matches:
-            self.tails.clear()
-            link = match.last_tail
-            while link != NONE:
-                tail = self.stacks[self.links[link].stack].hypotheses
-                self.tails.insert(self.tails.begin(), tail)
-                link = self.links[link].previous
-            options = self.rests[match.rest].options
-            self.cube.add_edge(options, self.tails.data(), self.tails.size(), 0)
-        self.cube.fill(self.pops, BY_LABEL_AND_BOUNDARY, &cell)
-
-        same.end = cell.first
-        while same.end < cell.end:
+        self.cube.fill(self.pops, BY_LABEL_AND_STATES, &filled)
+        for label in range(self.labels):
+            fillers[label] = Filler(-INFINITY, NONE)
+        self.cell_best[cell] = -INFINITY
+        same.end = filled.first
+        while same.end < filled.end:
             same.first = same.end
             label = self.cube.hypotheses[same.first].label
             best = self.cube.hypotheses[same.first].score
-            while same.end < cell.end and self.cube.hypotheses[same.end].label == label:
+            while same.end < filled.end and self.cube.hypotheses[same.end].label == label:
                 same.end += 1
-            self.stacks.push_back(Stack(same, span, best, longest[label]))
-            longest[label] = self.stacks.size() - 1
-            self.ending_at[span.end].push_back(longest[label])
-            self.add_step(self.rules.child(ROOT, VARIABLE, label), span.first, longest[label])
-        return 0
+            fillers[label] = Filler(best, self.stacks.size())
+            self.cell_best[cell] = max(self.cell_best[cell], best)
+            self.ending_at[end].push_back(self.stacks.size())
+            self.stacks.push_back(Stack(same, start))
+        return self.add_step(self.rules.child(ROOT, VARIABLE, 0), start, end - start, cell)
 
     cdef int glue_prefixes(self, int length) except -1 nogil:
         """Fills a cell for each prefix of the sentence: <s>, then any stacks in order."""
@@ -313,12 +398,12 @@ cdef class ChartParser(Parser):
         self.prefixes.resize(length + 1)
         self.cube.span = Range(0, 0)
         self.cube.add_edge(only(START), NULL, 0, 0)
-        self.cube.fill(1, BY_BOUNDARY, &self.prefixes[0])
+        self.cube.fill(1, BY_STATES, &self.prefixes[0])
         for end in range(1, length + 1):
             self.cube.span = Range(0, end)
             for stack in self.ending_at[end]:
-                pair[0] = self.prefixes[self.stacks[stack].span.first]
+                pair[0] = self.prefixes[self.stacks[stack].start]
                 pair[1] = self.stacks[stack].hypotheses
                 self.cube.add_edge(only(CONCATENATE), pair, 2, 1)
-            self.cube.fill(self.pops, BY_BOUNDARY, &self.prefixes[end])
+            self.cube.fill(self.pops, BY_STATES, &self.prefixes[end])
         return 0

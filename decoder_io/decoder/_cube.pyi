@@ -1,4 +1,4 @@
-from decoder_io.decoder._rules import Rules
+from decoder_io.decoder._options import Options
 
 class Cube:
-    def __init__(self, rules: Rules) -> None: ...
+    def __init__(self, options: Options) -> None: ...

@@ -1,10 +1,13 @@
 """Cube pruning. See _cube.pxd."""
 
 cimport cython
+from libc.stdint cimport uint64_t
 from libcpp.algorithm cimport pop_heap, push_heap, sort
 
-from decoder_io.decoder._rules cimport COPIED, GLUE, LM, NO_VARIABLE, Option, Part
-from decoder_io.ngram._automaton cimport join
+from decoder_io.decoder._options cimport COPIED, GLUE, Option
+from decoder_io.decoder._types cimport NONE, index_in, only, score_key
+from decoder_io.decoder.features._stateful cimport EMPTY, StatefulFeature, append
+from stsg._keys cimport prefetch
 
 
 cdef inline bint comes_first(const Hypothesis& a, const Hypothesis& b) noexcept nogil:
@@ -15,157 +18,174 @@ cdef inline bint comes_first(const Hypothesis& a, const Hypothesis& b) noexcept 
 
 @cython.final
 cdef class Cube:
-    def __init__(self, Rules rules):
-        self.rules = rules
+    def __init__(self, Options options):
+        self.options, self.features = options, options.stateful.size()
 
     cdef void clear(self) noexcept nogil:
-        self.edges.clear()
-        self.edge_ends.clear()
-        self.arcs.clear()
-        self.choices.clear()
         self.hypotheses.clear()
+        self.arcs.clear()
+        self.joined.clear()
+        self.edges.clear()
+        self.choices.clear()
 
     cdef int add_edge(
         self, Range options, const Range* tails, int arity, float glue
     ) except -1 nogil:
-        cdef Edge edge = Edge(arity, self.edge_ends.size(), glue, 0, NONE, NONE, self.span)
-        return self.open_edge(edge, options, tails)
+        return self.open_edge(Edge(arity, glue, 0, NONE, NONE, self.span), options, tails)
 
-    cdef int add_copy(self, int word, int lm_word, int label, float cost) except -1 nogil:
-        cdef int option = self.rules.copy_option(lm_word)
-        cdef Edge edge = Edge(0, self.edge_ends.size(), 0, cost, word, label, self.span)
-        return self.open_edge(edge, Range(option, option + 1), NULL)
+    cdef int add_copy(self, int option, int word, int label, float cost) except -1 nogil:
+        return self.open_edge(Edge(0, 0, cost, word, label, self.span), only(option), NULL)
 
-    cdef int open_edge(self, Edge edge, Range options, const Range* tails) except -1 nogil:
-        cdef int i, choice = self.new_choice(edge.arity)
-        self.edges.push_back(edge)
-        self.edge_ends.push_back(options.end)
-        self.candidate_choices[choice] = options.first
-        for i in range(edge.arity):
-            self.edge_ends.push_back(tails[i].end)
-            self.candidate_choices[choice + 1 + i] = tails[i].first
-        return self.offer(self.edges.size() - 1, choice, 0)
-
-    cdef int new_choice(self, int arity) except -1 nogil:
-        cdef int choice = self.choices_used
-        self.choices_used += 1 + arity
-        if <size_t>self.choices_used > self.candidate_choices.size():
-            self.candidate_choices.resize(2 * <size_t>self.choices_used)
-        return choice
-
-    cdef int offer(self, int edge, int choice, int dimension) except -1 nogil:
-        """Scores a choice, language model included, and queues it."""
-        cdef const int* chosen = &self.candidate_choices[choice]
-        cdef const Option* option = &self.rules.options[chosen[0]]
-        cdef const float* weights = self.rules.own_weights
-        cdef const Part* part
-        cdef const Hypothesis* tail
-        cdef Boundary boundary = Boundary(0, 0), more
-        cdef float lm = 0, score = option.score
-        cdef int i
-        for i in range(option.parts.first, option.parts.end):
-            part = &self.rules.parts[i]
-            more = part.words
-            if part.variable != NO_VARIABLE:
-                tail = &self.hypotheses[chosen[1 + part.variable]]
-                score += tail.score
-                more = tail.boundary
-            lm += join(&self.rules.lm.table, &boundary, more)
-        score += (
-            weights[<int>LM] * lm
-            + weights[<int>GLUE] * self.edges[edge].glue
-            + weights[<int>COPIED] * self.edges[edge].copied
-        )
-        self.heap.push_back(heap_key(score, self.candidates.size()))
-        push_heap(self.heap.begin(), self.heap.end())
-        self.candidates.push_back(
-            Candidate(Arc(score, lm, edge, choice, NONE), boundary, dimension)
-        )
-        return 0
+    cdef inline void expect(self, int option) noexcept nogil:
+        """Starts to fetch an option's parts from memory, where the search spends most time."""
+        cdef Range parts = self.options.options[option].parts
+        prefetch(self.options.parts.data() + parts.first)
+        prefetch(self.options.parts.data() + parts.end - 1)
 
     cdef int fill(self, int pop_limit, Grouping grouping, Range* cell) except -1 nogil:
         """Turns the edges added since the last call into hypotheses."""
         cdef Candidate best
-        cdef Edge* edge
-        cdef int dimension, i, choice, pops = 0
+        cdef int popped, arity, ends, dimension, i, choice, pops = 0
         cdef int* chosen
         cell.first = self.hypotheses.size()
-        self.recombination.assign(512, NONE)
-        while pops < pop_limit and not self.heap.empty():
-            pop_heap(self.heap.begin(), self.heap.end())
-            best = self.candidates[heap_index(self.heap.back())]
-            self.heap.pop_back()
-            pops += 1
+        self.recombination.assign(512 if pop_limit > 40 else 128, NONE)
+        while not self.heap.empty():
+            popped = index_in(self.heap.front())
+            best = self.candidates[popped]
+            arity, ends = self.open_edges[best.edge].edge.arity, self.open_edges[best.edge].ends
+            self.expect(min(self.open_choices[best.choice] + 1, self.open_choices[ends] - 1))
             self.make_room(cell.first)
-            self.accept(&best, grouping)
+            self.accept(popped, grouping)
+            pops += 1
+            if pops == pop_limit:
+                break
+            pop_heap(self.heap.begin(), self.heap.end())
+            self.heap.pop_back()
             # Never going back to an earlier dimension reaches each choice exactly once.
-            edge = &self.edges[best.arc.edge]
-            for dimension in range(best.dimension, edge.arity + 1):
-                if (
-                    self.candidate_choices[best.arc.choice + dimension] + 1
-                    < self.edge_ends[edge.ends + dimension]
-                ):
-                    choice = self.new_choice(edge.arity)
-                    chosen = self.candidate_choices.data()
-                    for i in range(edge.arity + 1):
-                        chosen[choice + i] = chosen[best.arc.choice + i] + (i == dimension)
-                    self.offer(best.arc.edge, choice, dimension)
+            for dimension in range(best.dimension, arity + 1):
+                chosen = self.open_choices.data()
+                if chosen[best.choice + dimension] + 1 < chosen[ends + dimension]:
+                    choice = self.new_choice(arity)
+                    chosen = self.open_choices.data()
+                    for i in range(arity + 1):
+                        chosen[choice + i] = chosen[best.choice + i] + (i == dimension)
+                    self.offer(best.edge, choice, dimension)
         cell.end = self.hypotheses.size()
         sort(self.hypotheses.begin() + cell.first, self.hypotheses.end(), comes_first)
-        self.heap.clear()
+        self.open_edges.clear()
         self.candidates.clear()
+        self.open_joined.clear()
+        self.heap.clear()
         self.choices_used = 0
         return 0
 
-    cdef int accept(self, const Candidate* candidate, Grouping grouping) except -1 nogil:
-        """Adds the candidate's arc to the hypothesis that it recombines with, or to a new one."""
-        cdef Arc arc = candidate.arc
-        cdef const int* chosen = &self.candidate_choices[arc.choice]
-        cdef Boundary boundary = Boundary(0, 0) if grouping == ALL_TOGETHER else candidate.boundary
-        cdef int i, label = 0
-        if grouping == BY_LABEL_AND_BOUNDARY:
-            label = self.edges[arc.edge].label
-            if label == NONE:
-                label = self.rules.options[chosen[0]].label
-        arc.choice = self.choices.size()
-        for i in range(self.edges[arc.edge].arity + 1):
-            self.choices.push_back(chosen[i])
+    cdef int open_edge(self, Edge edge, Range options, const Range* tails) except -1 nogil:
+        cdef int i, corner = self.new_choice(edge.arity), ends = self.new_choice(edge.arity)
+        self.open_edges.push_back(OpenEdge(edge, ends, NONE))
+        self.open_choices[corner], self.open_choices[ends] = options.first, options.end
+        for i in range(edge.arity):
+            self.open_choices[corner + 1 + i] = tails[i].first
+            self.open_choices[ends + 1 + i] = tails[i].end
+        return self.offer(self.open_edges.size() - 1, corner, 0)
 
-        cdef int* found = self.find(label, boundary)
-        if found[0] == NONE:
-            found[0] = self.hypotheses.size()
-            self.hypotheses.push_back(Hypothesis(arc.score, boundary, label, NONE))
-        cdef Hypothesis* hypothesis = &self.hypotheses[found[0]]
-        arc.next = hypothesis.first_arc
-        hypothesis.first_arc = self.arcs.size()
-        hypothesis.score = max(hypothesis.score, arc.score)
-        self.arcs.push_back(arc)
+    cdef inline int new_choice(self, int arity) except -1 nogil:
+        cdef int choice = self.choices_used
+        self.choices_used += 1 + arity
+        if <size_t>self.choices_used > self.open_choices.size():
+            self.open_choices.resize(2 * <size_t>self.choices_used)
+        return choice
+
+    cdef int offer(self, int edge, int choice, int dimension) except -1 nogil:
+        """Scores a choice, stateful features included, and queues it."""
+        cdef const int* chosen = &self.open_choices[choice]
+        cdef const Option* option = &self.options.options[chosen[0]]
+        cdef const int64_t* parts = self.options.parts.data()
+        cdef const Hypothesis* tail
+        cdef Joined whole
+        cdef State more
+        cdef float score = option.score, added = 0
+        cdef int f, part
+        prefetch(option + 1)
+        for f in range(self.features):
+            whole = Joined(EMPTY, 0)
+            part = option.parts.first
+            while part < option.parts.end:
+                if parts[part] == NONE:
+                    more = parts[part + 1 + f]
+                else:
+                    tail = &self.hypotheses[chosen[1 + parts[part]]]
+                    more = self.joined[tail.joined + f].state
+                    if f == 0:
+                        score += tail.score
+                whole.change += append(
+                    <StatefulFeature>self.options.stateful[f], &whole.state, more
+                )
+                part += 1 + self.features
+            added += self.options.stateful_weights[f] * whole.change
+            self.open_joined.push_back(whole)
+        added += self.options.own_weights[<int>GLUE] * self.open_edges[edge].edge.glue
+        added += self.options.own_weights[<int>COPIED] * self.open_edges[edge].edge.copied
+        score += added
+        self.heap.push_back(score_key(score, self.candidates.size()))
+        push_heap(self.heap.begin(), self.heap.end())
+        self.candidates.push_back(Candidate(score, edge, choice, dimension))
         return 0
 
-    cdef int* find(self, int label, Boundary boundary) noexcept nogil:
+    cdef int accept(self, int candidate, Grouping grouping) except -1 nogil:
+        """Adds the candidate's arc to the hypothesis that it recombines with, or to a new one."""
+        cdef float score = self.candidates[candidate].score
+        cdef OpenEdge* edge = &self.open_edges[self.candidates[candidate].edge]
+        cdef const int* chosen = &self.open_choices[self.candidates[candidate].choice]
+        cdef Joined* joined = &self.open_joined[candidate * self.features]
+        cdef int i, label = 0
+        if grouping == BY_LABEL_AND_STATES:
+            label = edge.edge.label
+            if label == NONE:
+                label = self.options.options[chosen[0]].label
+        elif grouping == ALL_TOGETHER:
+            for i in range(self.features):
+                joined[i].state = EMPTY
+        if edge.kept == NONE:
+            edge.kept = self.edges.size()
+            self.edges.push_back(edge.edge)
+
+        cdef int* found = self.find(label, joined)
+        if found[0] == NONE:
+            found[0] = self.hypotheses.size()
+            self.hypotheses.push_back(Hypothesis(score, label, NONE, self.joined.size()))
+        cdef Hypothesis* hypothesis = &self.hypotheses[found[0]]
+        self.arcs.push_back(Arc(score, edge.kept, self.choices.size(), hypothesis.first_arc))
+        hypothesis.first_arc = self.arcs.size() - 1
+        hypothesis.score = max(hypothesis.score, score)
+        for i in range(edge.edge.arity + 1):
+            self.choices.push_back(chosen[i])
+        for i in range(self.features):
+            self.joined.push_back(joined[i])
+        return 0
+
+    cdef inline int* find(self, int label, const Joined* joined) noexcept nogil:
         """The slot in `recombination` that has this hypothesis, or should."""
-        cdef uint64_t key = (<uint64_t>boundary.left << 32 | boundary.right) + (
-            label * 0xBF58476D1CE4E5B9ULL
-        )
-        cdef size_t mask = self.recombination.size() - 1
-        cdef size_t slot = key * 0x9E3779B97F4A7C15ULL >> 40 & mask
+        cdef uint64_t key = label * 0xBF58476D1CE4E5B9ULL, difference
         cdef const Hypothesis* other
+        cdef int f
+        for f in range(self.features):
+            key = (key + joined[f].state) * 0x9E3779B97F4A7C15ULL
+        cdef size_t mask = self.recombination.size() - 1, slot = key >> 40 & mask
         while self.recombination[slot] != NONE:
             other = &self.hypotheses[self.recombination[slot]]
-            if (
-                other.boundary.left == boundary.left
-                and other.boundary.right == boundary.right
-                and other.label == label
-            ):
+            difference = other.label ^ label
+            for f in range(self.features):
+                difference |= self.joined[other.joined + f].state ^ joined[f].state
+            if not difference:
                 break
             slot = (slot + 1) & mask
         return &self.recombination[slot]
 
-    cdef int make_room(self, int first) except -1 nogil:
+    cdef inline int make_room(self, int first) except -1 nogil:
         """Keeps `recombination`, which holds the hypotheses from `first` on, mostly empty."""
         cdef int i
         if 3 * (self.hypotheses.size() - first) > self.recombination.size():
             self.recombination.assign(4 * self.recombination.size(), NONE)
             for i in range(first, <int>self.hypotheses.size()):
-                self.find(self.hypotheses[i].label, self.hypotheses[i].boundary)[0] = i
+                self.find(self.hypotheses[i].label, &self.joined[self.hypotheses[i].joined])[0] = i
         return 0

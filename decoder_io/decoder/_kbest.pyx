@@ -6,22 +6,24 @@ composed rules give one string cost little.
 
 cimport cython
 from libc.stdint cimport int64_t, uint64_t
-from libcpp.algorithm cimport find, make_heap, pop_heap, push_heap
+from libcpp.algorithm cimport make_heap, pop_heap, push_heap
 from libcpp.vector cimport vector
 
-from decoder_io.decoder._cube cimport NONE, Arc, Cube, Edge, heap_index, heap_key
-from decoder_io.decoder._rules cimport (
+from decoder_io.decoder._cube cimport Arc, Cube, Edge, Joined
+from decoder_io.decoder._options cimport (
     COPIED,
-    DECODER_FEATURES,
     GLUE,
-    LM,
     LM_UNKNOWN,
-    NO_RULE,
     RULES,
     WORDS,
     Option,
-    Rules,
+    Options,
+    place_of_stateful,
 )
+from decoder_io.decoder._types cimport NONE, index_in, score_key
+from stsg._key_index cimport KeyIndex
+from stsg._keys cimport Key
+from stsg._random cimport scramble
 
 import numpy as np
 
@@ -41,28 +43,29 @@ cdef class Lists:
     """Gathers the n-best lists of the sentences that a cube decodes."""
 
     cdef Cube cube
-    cdef Rules rules
+    cdef Options options
     cdef vector[Derivation] derivations
     cdef vector[int] ranks
     # A vertex is a hypothesis that has been asked for a derivation. These are reused.
     cdef vector[int] vertex_of
-    cdef vector[int] last_popped
-    cdef vector[vector[int64_t]] heaps
-    cdef vector[vector[int]] found
-    cdef vector[vector[uint64_t]] hashes
+    cdef vector[int] last_popped  # whose successors are yet to be queued, or NONE
+    cdef vector[vector[int64_t]] heaps  # of derivations that may come next
+    cdef vector[vector[int]] found  # by rank
+    cdef KeyIndex strings  # those found, each with its vertex
 
     cdef vector[int] list_sizes, lengths, words, steps
     cdef vector[float] features
     cdef vector[double] totals
 
     def __init__(self, Cube cube):
-        self.cube, self.rules = cube, cube.rules
+        self.cube, self.options = cube, cube.options
 
     def gather(self, int size, bint trace):
         """Adds the list of the sentence just decoded, whose goal is the last hypothesis."""
         cdef int rank = 0, goal = self.cube.hypotheses.size() - 1, derivation
         cdef size_t written
         cdef double total
+        self.strings = KeyIndex()
         with nogil:
             self.derivations.clear()
             self.ranks.clear()
@@ -70,7 +73,7 @@ cdef class Lists:
             self.vertex_of.assign(goal + 1, NONE)
             while rank < size and self.reach(goal, rank):
                 derivation = self.found[self.vertex_of[goal]][rank]
-                self.totals.assign(self.rules.features.size() + DECODER_FEATURES, 0)
+                self.totals.assign(self.options.weights.size(), 0)
                 written = self.words.size()
                 self.write(derivation)
                 self.lengths.push_back(self.words.size() - written)
@@ -93,9 +96,8 @@ cdef class Lists:
 
     cdef int reach(self, int hypothesis, size_t rank) except -1 nogil:
         """Whether the hypothesis has a derivation of this rank, which is then in `found`."""
-        cdef int vertex = self.vertex_of[hypothesis], derivation
+        cdef int vertex = self.vertex_of[hypothesis], derivation, known
         cdef uint64_t hash
-        cdef vector[uint64_t]* hashes
         if vertex == NONE:
             vertex = self.open_vertex(hypothesis)
         while self.found[vertex].size() <= rank:
@@ -105,14 +107,13 @@ cdef class Lists:
             if self.heaps[vertex].empty():
                 return False
             pop_heap(self.heaps[vertex].begin(), self.heaps[vertex].end())
-            derivation = heap_index(self.heaps[vertex].back())
+            derivation = index_in(self.heaps[vertex].back())
             self.heaps[vertex].pop_back()
             self.last_popped[vertex] = derivation
             self.hash_words(derivation)
-            hash = self.derivations[derivation].hash
-            hashes = &self.hashes[vertex]
-            if find(hashes.begin(), hashes.end(), hash) == hashes.end():
-                hashes.push_back(hash)
+            hash = scramble(scramble(self.derivations[derivation].hash) + vertex)
+            known = self.strings.count
+            if self.strings.number(<Key>hash << 64) == known:
                 self.found[vertex].push_back(derivation)
         return True
 
@@ -124,13 +125,11 @@ cdef class Lists:
         if self.heaps.size() < self.last_popped.size():
             self.heaps.resize(vertex + 1)
             self.found.resize(vertex + 1)
-            self.hashes.resize(vertex + 1)
         self.heaps[vertex].clear()
         self.found[vertex].clear()
-        self.hashes[vertex].clear()
         while arc != NONE:
             way = &self.cube.arcs[arc]
-            self.heaps[vertex].push_back(heap_key(way.score, self.derivations.size()))
+            self.heaps[vertex].push_back(score_key(way.score, self.derivations.size()))
             self.derivations.push_back(Derivation(way.score, arc, self.ranks.size(), 0, 0, 0))
             self.ranks.resize(self.ranks.size() + self.cube.edges[way.edge].arity)
             arc = way.next
@@ -154,7 +153,7 @@ cdef class Lists:
             )
             for i in range(arity):
                 self.ranks.push_back(self.ranks[old.ranks + i] + (i == dimension))
-            self.heaps[vertex].push_back(heap_key(new.score, self.derivations.size()))
+            self.heaps[vertex].push_back(score_key(new.score, self.derivations.size()))
             push_heap(self.heaps[vertex].begin(), self.heaps[vertex].end())
             self.derivations.push_back(new)
         return 0
@@ -172,10 +171,10 @@ cdef class Lists:
         """Points at the words and ~variables of the derivation's top, and returns how many."""
         cdef const Arc* arc = &self.cube.arcs[self.derivations[derivation].arc]
         cdef const Edge* edge = &self.cube.edges[arc.edge]
-        cdef int rule = self.rules.options[self.cube.choices[arc.choice]].rule
-        if rule != NO_RULE:
-            symbols[0] = <const int*>&self.rules.target[0] + self.rules.target_start[rule]
-            return self.rules.target_start[rule + 1] - self.rules.target_start[rule]
+        cdef int rule = self.options.options[self.cube.choices[arc.choice]].rule
+        if rule != NONE:
+            symbols[0] = <const int*>&self.options.target[0] + self.options.target_start[rule]
+            return self.options.target_start[rule + 1] - self.options.target_start[rule]
         if edge.copied_word != NONE:
             symbols[0] = &edge.copied_word
             return 1
@@ -184,12 +183,11 @@ cdef class Lists:
 
     cdef int hash_words(self, int derivation) except -1 nogil:
         cdef const int* symbols
-        cdef uint64_t hash = 0, shift = 1, mixed
+        cdef uint64_t hash = 0, shift = 1
         cdef int i, part
         for i in range(self.target_side(derivation, &symbols)):
             if symbols[i] >= 0:
-                mixed = (symbols[i] + 1) * 0xBF58476D1CE4E5B9ULL
-                hash = hash * HASH_BASE + (mixed ^ mixed >> 29)
+                hash = hash * HASH_BASE + scramble(symbols[i])
                 shift *= HASH_BASE
             else:
                 part = self.below(derivation, ~symbols[i])
@@ -202,19 +200,23 @@ cdef class Lists:
     cdef int write(self, int derivation) except -1 nogil:
         """Appends the derivation's words, and adds its features to `totals`."""
         cdef const Arc* arc = &self.cube.arcs[self.derivations[derivation].arc]
-        cdef const Option* option = &self.rules.options[self.cube.choices[arc.choice]]
-        cdef double* own = &self.totals[self.rules.features.size()]
+        cdef const Option* option = &self.options.options[self.cube.choices[arc.choice]]
+        cdef double* own = &self.totals[self.options.columns.size()]
         cdef const int* symbols
+        cdef const Joined* joined = &self.cube.joined[
+            self.derivations[derivation].arc * self.cube.features
+        ]
         cdef int i
-        own[<int>LM] += arc.lm + option.lm
+        for i in range(self.cube.features):
+            own[place_of_stateful(i)] += joined[i].change + self.options.values[option.values + i]
         own[<int>LM_UNKNOWN] += option.unknown_to_lm
         own[<int>WORDS] += option.words
         own[<int>GLUE] += self.cube.edges[arc.edge].glue
         own[<int>COPIED] += self.cube.edges[arc.edge].copied
-        if option.rule != NO_RULE:
+        if option.rule != NONE:
             own[<int>RULES] += 1
-            for i in range(<int>self.rules.features.size()):
-                self.totals[i] += self.rules.features[i][option.rule]
+            for i in range(<int>self.options.columns.size()):
+                self.totals[i] += self.options.columns[i][option.rule]
         for i in range(self.target_side(derivation, &symbols)):
             if symbols[i] >= 0:
                 self.words.push_back(symbols[i])
@@ -227,7 +229,7 @@ cdef class Lists:
         cdef const Arc* arc = &self.cube.arcs[self.derivations[derivation].arc]
         cdef const Edge* edge = &self.cube.edges[arc.edge]
         cdef int i
-        self.steps.push_back(self.rules.options[self.cube.choices[arc.choice]].rule)
+        self.steps.push_back(self.options.options[self.cube.choices[arc.choice]].rule)
         self.steps.push_back(edge.copied_word)
         self.steps.push_back(edge.arity)
         self.steps.push_back(edge.span.first)

@@ -1,9 +1,7 @@
 from decoder_io.decoder._cube import Cube
+from decoder_io.decoder._rules import Rules
 from decoder_io.decoder.search import Prepared
-from decoder_io.decoder.settings import SearchSettings
 
 class Parser:
+    def __init__(self, rules: Rules, cube: Cube, source: Prepared) -> None: ...
     def parse(self, index: int) -> None: ...
-
-class TreeParser(Parser):
-    def __init__(self, cube: Cube, source: Prepared, settings: SearchSettings) -> None: ...

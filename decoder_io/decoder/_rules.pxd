@@ -1,94 +1,48 @@
-# One thread's view of a grammar: a trie of source sides, and their rules ready for the search.
-# Both grow as they are used, so a sentence pays only for the rules that it can match.
-# The vectors move as they grow: hold indices across calls, never pointers.
+# One thread's trie of a grammar's paths (see _index.pxd), with the options at their ends.
+# It grows as it is used, so a sentence pays only for the rules that it can match.
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
-from libcpp.unordered_map cimport unordered_map
+from libc.stdint cimport int32_t, uint32_t
 from libcpp.vector cimport vector
 
-from decoder_io.ngram._automaton cimport Automaton, Boundary
-
-cdef enum:  # the kinds of symbol in stsg.synchronous.rules
-    OPEN, CLOSE, WORD, VARIABLE
+from decoder_io.decoder._index cimport Sources
+from decoder_io.decoder._options cimport Options
+from decoder_io.decoder._types cimport Range
 
 cdef enum:
-    KIND_BITS = 2
-    KIND_MASK = 3
     ROOT = 0  # of the trie, and so nobody's child: also "no such child"
-    NO_RULE = -1
-    NO_VARIABLE = -1
 
-cdef enum:  # the order of DECODER_FEATURES, which follow the table's
-    LM, LM_UNKNOWN, WORDS, RULES, GLUE, COPIED, DECODER_FEATURES
-
-cdef enum:  # the options that every grammar starts with
-    KEEP  # 0
-    CONCATENATE  # 0 1
-    START  # <s>
-    FINISH  # 0 </s>
-    ENCLOSE  # <s> 0 </s>
-
-cdef struct Range:
-    int first
-    int end
-
+# The beginning of some source sides.
 cdef struct Node:
     int depth
-    Range rules  # in `order`. Once the node is expanded, only those whose source ends here.
-    Range children  # variables last; first is 0 until the node is expanded
-    int first_variable
-    int first_option  # -1 until needed
-    int ranked_for  # the weights under which the options are sorted
+    int labels  # how many follow the end of a source side here
+    Range rules  # in `order`. Once the node is expanded, only those whose source side ends here.
+    Range children  # first is 0 until the node is expanded
+    int ending  # the Branch of those rules; NONE until needed
+    int ranked_for  # the weights under which that is sorted
 
-# A variable of a target side, or a run of its words.
-cdef struct Part:
-    int variable
-    Boundary words
-
-# A rule as the search needs it.
-cdef struct Option:
-    float score  # weighted, with `lm`
-    float lm  # of each run of words on its own
-    int rule
-    int label
-    Range parts
-    int words
-    int unknown_to_lm
+# The rules of one source side whose first few variables have the same labels.
+cdef struct Branch:
+    int label  # the last of those
+    float best  # of its options
+    Range below  # best first: a Branch for each next label or, after the last, the options
 
 
 @cython.final
 cdef class Rules:
-    cdef Automaton lm
-    cdef const int64_t[::1] source_start, target_start
-    cdef const int32_t[::1] source, target, label, lm_word
-    cdef object columns  # keeps `features` alive
-    cdef vector[const float*] features
-    cdef vector[float] weights
-    cdef float* own_weights  # those of DECODER_FEATURES
-    cdef int weights_version
+    cdef Options options
+    cdef object grammar  # keeps `sources` alive
+    cdef Sources sources
+    cdef const int32_t[::1] order, shared
 
-    cdef vector[int] order
-    cdef vector[uint64_t] keys
     cdef vector[Node] nodes
-    cdef vector[uint32_t] symbols  # of each node, as by sort_key
-    cdef vector[Option] options
-    cdef vector[Part] parts
-    cdef unordered_map[int, int] copies
-    cdef size_t usual_nodes
+    cdef vector[uint32_t] keys  # the step into each node
+    cdef vector[Branch] branches
 
+    cdef int clear(self) except -1 nogil
     cdef int expand(self, int node) except -1 nogil
     cdef int child(self, int node, int kind, int symbol) except -1 nogil
-    cdef int rank(self, int node, Range* found) except -1 nogil
-    cdef int add_option(self, int rule) except -1 nogil
-    cdef int copy_option(self, int lm_word) except -1 nogil
-    cdef void weigh(self, Option* option) noexcept nogil
-
-
-cdef inline uint32_t sort_key(int kind, int symbol) noexcept nogil:
-    """Never 0, which stands for the end of a source side."""
-    return <uint32_t>(kind + 1) << 29 | <uint32_t>symbol
-
-
-cdef inline int symbol_of(uint32_t key) noexcept nogil:
-    return key & ((1 << 29) - 1)
+    cdef int ending(self, int node) except -2 nogil
+    cdef int fill_branch(self, int branch, Range rules, int depth, int labels) except -1 nogil
+    cdef void rank(self, Branch* branch, int labels) noexcept nogil
+    cdef int group_end(self, int first, int end, int depth) noexcept nogil

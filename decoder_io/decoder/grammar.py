@@ -1,28 +1,38 @@
 """A rule table turned to face one direction of translation."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from corpora.bitext import ROOT_LABEL
+from corpora.direction import Direction, TreeSide
 from corpora.errors import StsgError
-from corpora.options import require_choice
-from decoder_io.decoder._rules import string_to_tree_sides
-from decoder_io.weights import DECODER_FEATURES, TreeSide
+from decoder_io.decoder._index import sort_by_path, string_to_tree_sides
+from decoder_io.ngram.vocabulary import ABSENT
+from decoder_io.weights import CLASS_LM, DECODER_FEATURES
+from stsg.runs.archives import load_archive, save_archive
+from stsg.runs.files import Format
 from stsg.synchronous.rules import CLOSE, KIND_BITS, OPEN, WORD, RuleShape, RuleTable
+
+_FORMAT = Format("stsg-grammar", 2)  # version 1 lacks `order` and `shared`
+_FACTS = ("tree_side", "labels", "source_words", "target_words", "unknown_word_labels")
+_ARRAYS = ("label", "source_start", "source", "target_start", "target", "order", "shared")
 
 
 def shape_for(tree_side: TreeSide) -> RuleShape:
     """The chart parser sees only a fragment's leaves, and applies no unary rule."""
-    require_choice("--tree-side", tree_side, TreeSide)
-    return RuleShape() if tree_side == "source" else RuleShape(flat=True, unary=False)
+    return RuleShape() if Direction.of(tree_side).reads_trees else RuleShape(flat=True, unary=False)
 
 
 @dataclass(frozen=True)
 class Grammar:
-    """Rule i lies at `[x_start[i], x_start[i + 1])` in each ragged array x. Any order will do."""
+    """Rule i lies at `[x_start[i], x_start[i + 1])` in each ragged array x, as in its table."""
 
     tree_side: TreeSide
     labels: list[str]
@@ -35,24 +45,26 @@ class Grammar:
     target: NDArray[np.int32]  # a word's id, or ~k for the source's k-th variable from the left
     features: Mapping[str, NDArray[np.float32]]
     unknown_word_labels: Mapping[str, float]
+    order: NDArray[np.int32]  # with `shared`, the index of the source sides: see _index.pyx
+    shared: NDArray[np.int32]
 
     @classmethod
     def from_table(cls, table: RuleTable, tree_side: TreeSide) -> "Grammar":
-        require_choice("--tree-side", tree_side, TreeSide)
+        direction = Direction.of(tree_side)
         features = {name: np.ascontiguousarray(v, np.float32) for name, v in table.features.items()}
         for name, values in features.items():
-            if name in DECODER_FEATURES:
+            if name in (*DECODER_FEATURES, CLASS_LM):
                 raise StsgError(f"the table's feature {name!r} is the decoder's own; rename it")
             if not np.isfinite(values).all():
                 raise StsgError(f"the table's feature {name!r} is not always a finite number")
-        if tree_side == "source":
-            source_words, target_words = table.tree_words, table.string_words
+        source_words, target_words = direction.orient(table.tree_words, table.string_words)
+        if direction.reads_trees:
             source_start, source = table.fragment_start, table.fragment
             target_start, target = table.string_start, table.string
         else:
-            source_words, target_words = table.string_words, table.tree_words
             source_start = table.string_start
             source, target_start, target = string_to_tree_sides(table)
+        order, shared = sort_by_path(source_start, source, not direction.reads_trees)
         return cls(
             tree_side=tree_side,
             labels=table.labels,
@@ -65,7 +77,46 @@ class Grammar:
             target=target,
             features=features,
             unknown_word_labels=dict(table.unknown_word_labels),
+            order=order,
+            shared=shared,
         )
+
+    def save(self, path: Path) -> None:
+        facts = {name: getattr(self, name) for name in _FACTS} | {"features": list(self.features)}
+        arrays = {name: getattr(self, name) for name in _ARRAYS}
+        arrays |= {f"feature-{i}": column for i, column in enumerate(self.features.values())}
+        save_archive(path, _FORMAT, facts, arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> "Grammar":
+        """Maps the file."""
+        facts, arrays, version = load_archive(path, _FORMAT, mapped=True)
+        if version == 1:
+            are_strings = not Direction.of(facts["tree_side"]).reads_trees
+            index = sort_by_path(arrays["source_start"], arrays["source"], are_strings)
+            arrays["order"], arrays["shared"] = index
+        fields = {name: facts[name] for name in _FACTS} | {name: arrays[name] for name in _ARRAYS}
+        features = {name: arrays[f"feature-{i}"] for i, name in enumerate(facts["features"])}
+        return cls(**fields, features=features)
+
+    @property
+    def direction(self) -> Direction:
+        return Direction.of(self.tree_side)
+
+    @cached_property
+    def root_label(self) -> int:
+        return self.labels.index(ROOT_LABEL) if ROOT_LABEL in self.labels else ABSENT
+
+    @cached_property
+    def copy_costs(self) -> dict[int, float]:
+        """String-to-tree: the `unknown` feature of a copied word, under each label it may have."""
+        spare = len(self.labels)  # no rule takes it, but glue does
+        costs = {
+            self.labels.index(label) if label in self.labels else spare: 1 - math.log(share)
+            for label, share in sorted(self.unknown_word_labels.items())
+            if share > 0
+        }
+        return costs or {spare: 1.0}
 
     def spell(self, rule: int) -> dict[str, Any]:
         """A rule's label and sides. A variable is `[label]` in the source and its number after."""
@@ -83,6 +134,6 @@ class Grammar:
         target = self.target[self.target_start[rule] : self.target_start[rule + 1]].tolist()
         return {
             "label": self.labels[self.label[rule]],
-            "source": stack[0][0] if self.tree_side == "source" else stack[0],
+            "source": stack[0][0] if self.direction.reads_trees else stack[0],
             "target": [self.target_words[symbol] if symbol >= 0 else ~symbol for symbol in target],
         }

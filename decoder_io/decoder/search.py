@@ -1,28 +1,35 @@
 """The built-in decoder: turns inputs into the grammar's numbers, and shares them among threads."""
 
-import math
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from queue import LifoQueue
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from corpora.arrays import starts, tree_lengths
-from corpora.bitext import MAX_NODES, MAX_WORDS, ROOT_LABEL, Sentences, Trees
+from corpora.bitext import MAX_NODES, MAX_WORDS, Sentences, Trees
+from corpora.brackets import plain_brackets
+from corpora.declarations import check_option
+from corpora.direction import TreeSide
 from corpora.errors import StsgError
 from decoder_io.decoder._chart import ChartParser
 from decoder_io.decoder._cube import Cube
 from decoder_io.decoder._kbest import Lists
-from decoder_io.decoder._parse import Parser, TreeParser
+from decoder_io.decoder._options import Options
 from decoder_io.decoder._rules import Rules
+from decoder_io.decoder._tree import TreeParser
+from decoder_io.decoder.features._language_model import LanguageModel
+from decoder_io.decoder.features._stateful import StatefulFeature
 from decoder_io.decoder.grammar import Grammar
-from decoder_io.decoder.settings import SearchSettings
-from decoder_io.ngram.model import CompiledModel, NgramModel, places
+from decoder_io.decoder.settings import ListSize, SearchSettings
+from decoder_io.ngram.model import CompiledModel, NgramModel
+from decoder_io.ngram.vocabulary import ABSENT, Vocabulary, places
 from decoder_io.tuning.protocol import NBest
-from decoder_io.weights import DECODER_FEATURES, TreeSide, Weights
+from decoder_io.weights import DECODER_FEATURES, Weights
+from stsg.runs.options import Threads
+from stsg.runs.threads import ThreadPool
 from stsg.synchronous.rules import RuleTable
 
 if TYPE_CHECKING:
@@ -31,14 +38,22 @@ if TYPE_CHECKING:
 Derivation = list[dict[str, Any]]
 
 _DEFAULTS = SearchSettings()
-_BATCH_SENTENCES = 16
-_ABSENT = -1
+_BATCH_WORDS = 200  # or nodes; a thread takes whole inputs of about this many at a time
+# What each thread may keep of the rules that it has met.
+_KEPT_BYTES, _FRUGAL_BYTES = 384 << 20, 16 << 20
+
+
+class _Worker(NamedTuple):
+    options: Options
+    rules: Rules
+    cube: Cube
 
 
 class Decoder:
     """A grammar and a language model. What it learns of the rules speeds up every later call.
 
-    A `frugal` decoder keeps little of that, which suits inputs that are translated only once.
+    A `frugal` decoder keeps little of that, which suits trees that are translated only once.
+    `features` are scored beside the language model.
     """
 
     def __init__(
@@ -49,42 +64,47 @@ class Decoder:
         settings: SearchSettings = _DEFAULTS,
         threads: int = 1,
         frugal: bool = False,
+        features: Sequence[StatefulFeature] = (),
     ) -> None:
-        if threads < 1:
-            raise StsgError(f"--threads must be at least 1, not {threads}")
+        check_option("threads", threads, Threads)
         grammar = table if isinstance(table, Grammar) else Grammar.from_table(table, tree_side)
         lm = lm.compiled if isinstance(lm, NgramModel) else lm
         self.grammar, self.lm, self.settings, self.threads = grammar, lm, settings, threads
-        self.feature_names = (*grammar.features, *DECODER_FEATURES)
-        self._labels = {label: i for i, label in enumerate(grammar.labels)}
-        self._frugal = frugal
-        self._lm_word = lm.ids(grammar.target_words)
-        self._idle: LifoQueue[tuple[Rules, Cube] | None] = LifoQueue()
+        self._stateful = [LanguageModel("lm", lm), *features]
+        further = [feature.name for feature in self._stateful[1:]]
+        self.feature_names = (*grammar.features, *DECODER_FEATURES, *further)
+        self._kept_bytes = _FRUGAL_BYTES if frugal else _KEPT_BYTES
+        self._source_words = Vocabulary(grammar.source_words)
+        self._target_words = Vocabulary(grammar.target_words)
+        self._output_words = self._written(grammar.target_words)
+        self._target_codes = self._codes(grammar.target_words)
+        self._idle: LifoQueue[_Worker | None] = LifoQueue()
         for _ in range(threads):
             self._idle.put(None)
 
     def prepare(self, source: Trees | Sentences) -> "Prepared":
         """Bind the decoder to inputs: trees binarised as the table's were, or sentences."""
-        if isinstance(source, Trees) != (self.grammar.tree_side == "source"):
+        if isinstance(source, Trees) != self.grammar.direction.reads_trees:
             raise StsgError("tree-to-string translates trees, and string-to-tree sentences")
         _refuse_overlong(source)
-        copied = places(source.words, self.grammar.target_words)
-        new = np.flatnonzero(copied == _ABSENT)
-        copied[new] = len(self.grammar.target_words) + np.arange(len(new))
+        copied = self._target_words.places(source.words)
+        new = np.flatnonzero(copied == ABSENT)
+        copied[new] = len(self._output_words) + np.arange(len(new))
 
-        def by_position(by_word: Any) -> NDArray[np.int32]:
-            return np.append(by_word, _ABSENT).astype(np.int32)[source.word]  # NO_WORD is the last
+        def by_position(by_word: NDArray[np.int32]) -> NDArray[np.int32]:
+            no_word = np.full((1, *by_word.shape[1:]), ABSENT, np.int32)  # NO_WORD indexes the last
+            return np.concatenate([by_word, no_word])[source.word]
 
         label = size = np.empty(0, np.int32)
         if isinstance(source, Trees):
             label, size = places(source.labels, self.grammar.labels)[source.label], source.size
         return Prepared(
             decoder=self,
-            output_words=self.grammar.target_words + [source.words[index] for index in new],
+            output_words=self._output_words + self._written([source.words[i] for i in new]),
             start=source.start,
-            word=by_position(places(source.words, self.grammar.source_words)),
+            word=by_position(self._source_words.places(source.words)),
             copied_word=by_position(copied),
-            lm_word=by_position(self.lm.ids(source.words)),
+            codes=by_position(self._codes(source.words)),
             label=label,
             size=size,
         )
@@ -99,48 +119,41 @@ class Decoder:
                 raise StsgError(f"there is no feature {name!r}; the features are {known}")
             if not abs(weight) <= 1e9:
                 raise StsgError(f"the weight of {name!r} must be within ±1e9, not {weight}")
-        if size < 1:
-            raise StsgError(f"--n-best must be at least 1, not {size}")
+        check_option("n_best", size, ListSize)
         vector = [weights.get(name, 0.0) for name in self.feature_names]
-        count = len(source.start) - 1
+        parser_class = TreeParser if self.grammar.direction.reads_trees else ChartParser
 
-        def decode_batch(first: int) -> tuple[NDArray[Any], ...]:
+        def decode_batch(inputs: NDArray[np.int64]) -> tuple[NDArray[Any], ...]:
             worker, intact = self._idle.get(), None
             try:
-                rules, cube = worker or self._new_worker()
-                rules.set_weights(vector)
-                parser, lists = self._parser(cube, source), Lists(cube)
-                for index in range(first, min(first + _BATCH_SENTENCES, count)):
+                options, rules, cube = worker = worker or self._new_worker()
+                options.set_weights(vector)
+                parser, lists = parser_class(rules, cube, source), Lists(cube)
+                for index in inputs.tolist():
                     parser.parse(index)
-                    lists.gather(min(size, 2**30), trace)
-                if self._frugal:
-                    rules.trim()
-                intact = rules, cube
+                    lists.gather(size, trace)
+                rules.trim(self._kept_bytes)
+                intact = worker
                 return lists.arrays()
             finally:
                 self._idle.put(intact)  # one that failed half way is not used again
 
-        with ThreadPoolExecutor(self.threads) as pool:
-            batches = list(pool.map(decode_batch, range(0, count or 1, _BATCH_SENTENCES)))
+        cuts = np.flatnonzero(np.diff(source.start[:-1] // _BATCH_WORDS)) + 1
+        with ThreadPool(self.threads) as pool:
+            batches = list(pool.map(decode_batch, np.split(np.arange(len(source.start) - 1), cuts)))
         return [np.concatenate(parts) for parts in zip(*batches, strict=True)]
 
-    def _new_worker(self) -> tuple[Rules, Cube]:
-        rules = Rules(self.grammar, self.lm.automaton, self._lm_word)
-        return rules, Cube(rules)
+    def _written(self, words: list[str]) -> list[str]:
+        """A tree's words are output with brackets in place of the treebank's names for them."""
+        return words if self.grammar.direction.reads_trees else list(map(plain_brackets, words))
 
-    def _parser(self, cube: Cube, source: "Prepared") -> Parser:
-        if self.grammar.tree_side == "source":
-            return TreeParser(cube, source, self.settings)
-        spare_label = len(self._labels)  # no rule takes it, but glue does
-        costs = {
-            self._labels.get(label, spare_label): 1 - math.log(share)
-            for label, share in sorted(self.grammar.unknown_word_labels.items())
-            if share > 0
-        }
-        root = self._labels.get(ROOT_LABEL, _ABSENT)
-        return ChartParser(
-            cube, source, self.settings, spare_label + 1, root, costs or {spare_label: 1.0}
-        )
+    def _codes(self, words: Sequence[str]) -> NDArray[np.int32]:
+        return np.column_stack([feature.codes(words) for feature in self._stateful])
+
+    def _new_worker(self) -> _Worker:
+        stateful = [feature.for_thread() for feature in self._stateful]
+        options = Options(self.grammar, stateful, self._target_codes)
+        return _Worker(options, Rules(self.grammar, options), Cube(options))
 
 
 @dataclass(frozen=True)
@@ -152,7 +165,7 @@ class Prepared:
     start: NDArray[np.int64]
     word: NDArray[np.int32]
     copied_word: NDArray[np.int32]
-    lm_word: NDArray[np.int32]
+    codes: NDArray[np.int32]
     label: NDArray[np.int32]
     size: NDArray[np.int32]
 
@@ -174,8 +187,8 @@ class Prepared:
         rule, _, arity = steps.reshape(-1, 5).T[:3]
         # A derivation in preorder ends at the step that leaves one more finished than begun.
         finished = np.maximum.accumulate(np.cumsum(1 - arity, dtype=np.int32)).clip(0)
-        translation = np.insert(finished[:-1], 0, 0)[rule != _ABSENT]
-        entries = np.ones(len(translation), np.float32), (translation, rule[rule != _ABSENT])
+        translation = np.insert(finished[:-1], 0, 0)[rule != ABSENT]
+        entries = np.ones(len(translation), np.float32), (translation, rule[rule != ABSENT])
         return lists, csr_array(entries, (len(lists.translations), len(self.decoder.grammar.label)))
 
     def _lists(self, *arrays: NDArray[Any]) -> NBest:
@@ -192,11 +205,11 @@ class Prepared:
             is_goal = not depths
             depth = 0 if is_goal else depths.pop()
             what: dict[str, Any] = {}
-            if rule != _ABSENT:
+            if rule != ABSENT:
                 what = self.decoder.grammar.spell(rule)
-            elif copied != _ABSENT:
+            elif copied != ABSENT:
                 what = {"copied": self.output_words[copied]}
-            elif arity and not is_goal and self.decoder.grammar.tree_side == "source":
+            elif arity and not is_goal and self.decoder.grammar.direction.reads_trees:
                 what = {"glue": arity}
             if what:
                 derivation.append({"depth": depth, "span": [first, end], **what})

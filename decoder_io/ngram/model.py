@@ -1,26 +1,24 @@
 """A back-off n-gram model as flat arrays."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from corpora.bitext import Sentences
 from decoder_io.ngram._automaton import Automaton
+from decoder_io.ngram.vocabulary import Vocabulary
+from decoder_io.ngram.vocabulary import places as places
+from stsg.runs.archives import load_archive, save_archive
+from stsg.runs.files import Format
 
 MARKERS = ("<unk>", "<s>", "</s>")
 UNKNOWN, BEGIN, END = range(3)
 
-
-def places(words: Sequence[str], vocabulary: Iterable[str]) -> NDArray[np.int32]:
-    """Each word's index in the vocabulary, or -1. It keeps no index of the vocabulary."""
-    found = dict.fromkeys(words, -1)
-    for index, word in enumerate(vocabulary):
-        if word in found:
-            found[word] = index
-    return np.fromiter(map(found.get, words), np.int32, len(words))
+_FORMAT = Format("stsg-ngram-model", 2)
 
 
 @dataclass(frozen=True)
@@ -34,11 +32,24 @@ class CompiledModel:
     def automaton(self) -> Automaton:
         return Automaton.stored(self.slots, len(self.words))
 
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.words)
+
     def ids(self, words: Sequence[str]) -> NDArray[np.int32]:
         """The model's ids for these words. A word spelled like a marker is just unknown."""
-        ids = places(words, self.words)
+        ids = self._vocabulary.places(words)
         ids[ids < len(MARKERS)] = UNKNOWN
         return ids
+
+    def save(self, path: Path) -> None:
+        save_archive(path, _FORMAT, {"words": self.words}, {"slots": self.slots})
+
+    @classmethod
+    def load(cls, path: Path) -> "CompiledModel":
+        """Maps the file."""
+        facts, arrays, _ = load_archive(path, _FORMAT, mapped=True)
+        return cls(facts["words"], arrays["slots"])
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from stsg.synchronous.rules import Rule
 from tests.oracles import decoder as oracle
 from tests.oracles.ngram import as_dictionary
 
-UNPRUNED = SearchSettings(pop_limit=10**7)
+UNPRUNED = SearchSettings(pop_limit=10_000)
 UNKNOWN_LABELS = {"A": 0.6, "S": 0.3}
 
 
@@ -120,12 +120,11 @@ def test_result_depends_on_neither_threads_nor_earlier_calls(tree_side):
 
 
 @pytest.mark.parametrize("tree_side", ["source", "target"])
-def test_a_frugal_decoder_gives_the_same_result(tree_side):
+def test_a_frugal_decoder_gives_the_same_result(tree_side, monkeypatch):
     table, lm, weights, source = crowded_case(tree_side)
     expected = Decoder(table, lm, tree_side).prepare(source).n_best(weights, 10)
+    monkeypatch.setattr("decoder_io.decoder.search._FRUGAL_BYTES", 0)
     frugal = Decoder(table, lm, tree_side, frugal=True)
-    empty = (read_trees if tree_side == "source" else read_sentences)([])
-    frugal.prepare(empty).n_best(weights, 1)  # so that every later trie counts as large
     assert np.array_equal(frugal.prepare(source).n_best(weights, 10).features, expected.features)
 
 

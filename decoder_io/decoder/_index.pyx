@@ -1,0 +1,89 @@
+"""Turns a rule table into a grammar's arrays."""
+
+from libc.stdint cimport uint64_t
+from libcpp.algorithm cimport is_sorted, sort
+from libcpp.vector cimport vector
+
+from stsg._keys cimport prefetch
+from stsg.synchronous._compose cimport WORD
+
+import numpy as np
+
+# Rules in `order` whose paths agree before `depth`.
+cdef struct Group:
+    int first
+    int end
+    int depth
+
+
+def sort_by_path(const int64_t[::1] start, const int32_t[::1] symbols, bint are_strings):
+    """The rules sorted by path (see _index.pxd), and how many steps each shares with the one
+    before. Together they are a trie. This is a radix sort from the first step on."""
+    cdef Sources sources = sources_of(start, symbols, are_strings)
+    cdef int count = len(start) - 1, i, first, rule, end_at
+    cdef int32_t[::1] order = np.arange(count, dtype=np.int32), shared = np.zeros(count, np.int32)
+    cdef vector[uint64_t] keys = vector[uint64_t](count)  # a step, and below it a rule
+    cdef vector[Group] groups
+    cdef Group group
+    with nogil:
+        groups.push_back(Group(0, count, 0))
+        while not groups.empty():
+            group = groups.back()
+            groups.pop_back()
+            for i in range(group.first, group.end):
+                if i + 16 < group.end:
+                    prefetch(&start[order[i + 16]])
+                    prefetch(sources.symbols + start[order[i + 8]] + group.depth)
+                keys[i] = <uint64_t>step_of(&sources, order[i], group.depth) << 32 | order[i]
+            if not is_sorted(keys.begin() + group.first, keys.begin() + group.end):
+                sort(keys.begin() + group.first, keys.begin() + group.end)
+            first = group.first
+            for i in range(group.first, group.end):
+                rule = order[i] = <uint32_t>keys[i]
+                if i > group.first:
+                    shared[i] = group.depth + (i > first)
+                if i + 1 == group.end or keys[i + 1] >> 32 != keys[i] >> 32:
+                    end_at = start[rule + 1] - start[rule]
+                    if i > first and (keys[i] >> 32 or are_strings and group.depth == end_at):
+                        groups.push_back(Group(first, i + 1, group.depth + 1))
+                    first = i + 1
+    return np.asarray(order), np.asarray(shared)
+
+
+def string_to_tree_sides(table):
+    """A table's strings, with labelled variables, and its fragments' leaves, numbered to match."""
+    cdef const int64_t[::1] fragment_start = table.fragment_start, string_start = table.string_start
+    cdef const int32_t[::1] fragment = table.fragment, string = table.string
+    cdef Py_ssize_t rule, at, leaves = 0, count = len(table)
+    cdef int token, variables
+    cdef vector[int] place, number  # of each variable of the fragment, in the string
+    for at in range(fragment.shape[0]):
+        leaves += fragment[at] & KIND_MASK >= WORD
+    cdef int32_t[::1] source = np.empty(len(string), np.int32), target = np.empty(leaves, np.int32)
+    cdef int64_t[::1] target_start = np.zeros(count + 1, np.int64)
+    leaves = 0
+    with nogil:
+        for rule in range(count):
+            place.resize(string_start[rule + 1] - string_start[rule])
+            number.resize(place.size())
+            variables = 0
+            for at in range(string_start[rule], string_start[rule + 1]):
+                if string[at] >= 0:
+                    source[at] = string[at] << KIND_BITS | WORD
+                else:
+                    place[~string[at]] = at - string_start[rule]
+                    number[~string[at]] = variables
+                    variables += 1
+            variables = 0
+            for at in range(fragment_start[rule], fragment_start[rule + 1]):
+                token = fragment[at]
+                if token & KIND_MASK == WORD:
+                    target[leaves] = token >> KIND_BITS
+                    leaves += 1
+                elif token & KIND_MASK == VARIABLE:
+                    source[string_start[rule] + place[variables]] = token
+                    target[leaves] = ~number[variables]
+                    variables += 1
+                    leaves += 1
+            target_start[rule + 1] = leaves
+    return np.asarray(source), np.asarray(target_start), np.asarray(target)

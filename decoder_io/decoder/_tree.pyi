@@ -1,0 +1,3 @@
+from decoder_io.decoder._parse import Parser
+
+class TreeParser(Parser): ...

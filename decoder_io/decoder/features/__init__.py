@@ -1,0 +1,1 @@
+"""Features whose value for a string is not the sum of those for its parts."""

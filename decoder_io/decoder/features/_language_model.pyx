@@ -1,0 +1,72 @@
+"""The log-probability of the output under an n-gram model. A state is a Boundary."""
+
+cimport cython
+from libc.stdint cimport uint32_t, uint64_t
+from libcpp.vector cimport vector
+
+from decoder_io.decoder.features._stateful cimport State, StatefulFeature
+from decoder_io.ngram._automaton cimport (
+    BEGIN,
+    Automaton,
+    Boundary,
+    append_word,
+    join,
+    sentence_start,
+)
+
+cdef enum:
+    CACHE_BITS = 12  # a larger cache is no nearer than the model
+    UNCHANGED = 0x7FFFFFFF  # no slot is this high
+
+# A join that was worked out. The same words meet in many cells, and the model is far from the CPU.
+cdef struct Join:
+    uint32_t before  # twice the first string's right state, plus 1 if that is not all of it
+    uint32_t after  # the second's left state; 0 in a free entry
+    Boundary joined  # its `right` is UNCHANGED if it is the second string's
+    float change
+
+
+cdef inline State packed(Boundary boundary) noexcept nogil:
+    return <State>boundary.left << 32 | boundary.right
+
+
+@cython.final
+cdef class LanguageModel(StatefulFeature):
+    cdef object model
+    cdef Automaton automaton
+    cdef vector[Join] cache
+
+    def __init__(self, name, model):
+        super().__init__(name)
+        self.model, self.automaton = model, model.automaton
+        self.cache.resize(1 << CACHE_BITS)
+
+    def codes(self, words):
+        return self.model.ids(words)
+
+    def for_thread(self):
+        return LanguageModel(self.name, self.model)
+
+    cdef float word(self, int code, State* state) noexcept nogil:
+        cdef Boundary text = Boundary(0, 0)
+        cdef float log_prob = 0
+        if code == BEGIN:
+            text = sentence_start(&self.automaton.table)
+        else:
+            log_prob = append_word(&self.automaton.table, &text, code)
+        state[0] = packed(text)
+        return log_prob
+
+    cdef float join(self, State* text, State more) noexcept nogil:
+        cdef uint32_t left = text[0] >> 32, right = <uint32_t>text[0], after = more >> 32
+        # Only a string that is all context can lengthen its left state.
+        cdef uint32_t closed = left != right << 1, before = right << 1 | closed
+        cdef uint64_t mixed = (<uint64_t>before << 32 | after) * 0x9E3779B97F4A7C15ULL
+        cdef Join* known = &self.cache[mixed >> (64 - CACHE_BITS)]
+        if (known.before ^ before) | (known.after ^ after):
+            known.before, known.after, known.joined = before, after, Boundary(before, right)
+            known.change = join(&self.automaton.table, &known.joined, Boundary(after, UNCHANGED))
+        left = left | 1 if closed else known.joined.left
+        right = <uint32_t>more if known.joined.right == UNCHANGED else known.joined.right
+        text[0] = packed(Boundary(left, right))
+        return known.change
