@@ -10,9 +10,9 @@ from decoder_io.ngram._automaton cimport (
     Automaton,
     Boundary,
     append_word,
-    join,
     sentence_start,
 )
+from decoder_io.ngram._automaton cimport join as join_boundaries
 
 cdef enum:
     CACHE_BITS = 12  # a larger cache is no nearer than the model
@@ -65,7 +65,9 @@ cdef class LanguageModel(StatefulFeature):
         cdef Join* known = &self.cache[mixed >> (64 - CACHE_BITS)]
         if (known.before ^ before) | (known.after ^ after):
             known.before, known.after, known.joined = before, after, Boundary(before, right)
-            known.change = join(&self.automaton.table, &known.joined, Boundary(after, UNCHANGED))
+            known.change = join_boundaries(
+                &self.automaton.table, &known.joined, Boundary(after, UNCHANGED)
+            )
         left = left | 1 if closed else known.joined.left
         right = <uint32_t>more if known.joined.right == UNCHANGED else known.joined.right
         text[0] = packed(Boundary(left, right))
