@@ -18,6 +18,7 @@ def set_up(options: argparse.Namespace, work: Path) -> tuple[dict[str, list[obje
     """Each decoder's command, to be run in the folder of its name, and the references."""
     from corpora.binarize import binarize
     from corpora.convert import to_penn
+    from corpora.direction import Direction
     from corpora.options import CorpusOptions
     from decoder_io.decoder.grammar import Grammar
     from decoder_io.decoder.settings import SearchSettings
@@ -33,14 +34,19 @@ def set_up(options: argparse.Namespace, work: Path) -> tuple[dict[str, list[obje
     from extract.run import Run
     from extract.settings import TableOptions
     from extract.table.building import build_table
-    from stsg.runs.folder import read_report
+    from stsg.runs.job import read_report
 
     report = read_report(options.comparison, COMPARISON)
     system = next(each for each in report["systems"] if each["name"] == options.system)
     side, reading, search = report["tree_side"], CorpusOptions(), SearchSettings()
     files = Inputs().filled_from(options.corpus, side, reading, None)
     test = read_held_out(
-        "test", files.test_input, files.test_references, side, reading, options.sentences
+        "test",
+        files.test_input,
+        files.test_references,
+        Direction.of(side),
+        reading,
+        options.sentences,
     )
     run = Run.load(options.comparison / system["run"])
     peer, source, lines = "moses", test.source, test.source_lines
@@ -50,11 +56,11 @@ def set_up(options: argparse.Namespace, work: Path) -> tuple[dict[str, list[obje
     table = build_table(run, TableOptions(**system["table_options"]))
     if not options.unfiltered:
         table = table.select(matching_rules(table, source))
-    lm, weights = estimate(sides(run.bitext, side)[1]), system["weights"]
+    lm, weights = estimate(sides(run.first_view().bitext, Direction.of(side))[1]), system["weights"]
     print(f"{len(source):,} sentences, {len(table):,} rules")
 
     grammar = Grammar.from_table(table, side)
-    model = Model(grammar, lm.compiled, weights, search, run.settings.binarize, False)
+    model = Model(grammar, lm.compiled, weights, search, run.recipe)
     model.save(work / "stsg")
     (work / "stsg/input.txt").write_text("".join(f"{line}\n" for line in lines), "utf-8")
     (work / peer).mkdir()

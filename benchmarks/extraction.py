@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.peers import PlainCorpus, travatar_pipeline
 from corpora.text import read_lines
-from stsg.runs.folder import read_report
+from stsg.runs.job import read_report
 
 _TRAVATAR = ["--format", "travatar", "--tree-side", "source"]
 _RUNS = {

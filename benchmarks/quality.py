@@ -24,7 +24,7 @@ from decoder_io.ngram.estimate import estimate
 from extract import CompareSettings, Run, TableOptions, build_table, compare_systems
 from extract.compare.data import Inputs
 from extract.compare.scoring import against_baseline, score_table
-from stsg.runs.folder import read_report
+from stsg.runs.job import read_report
 from stsg.synchronous.rules import RuleTable
 
 # A quarter of Travatar's rules, which are 1.05 to 1.11 times those of our GHKM.

@@ -18,7 +18,7 @@ from corpora.binarize import binarize
 from extract.cluster import Cluster, connect
 from extract.sampling import Chain, new_sampler
 from extract.settings import Preset, Settings
-from stsg.runs.folder import read_report
+from stsg.runs.job import read_report
 from stsg.synchronous.sampler import Sampler
 
 

@@ -4,6 +4,7 @@ import argparse
 import random
 from pathlib import Path
 
+from corpora.direction import Direction
 from corpora.options import CorpusOptions
 from decoder_io.bleu import score
 from extract.compare.data import Inputs
@@ -21,7 +22,9 @@ def main() -> None:
     options = parser.parse_args()
     side, reading, run = options.tree_side, CorpusOptions(), Run.load(options.run)
     files = Inputs().filled_from(options.corpus, side, reading, None)
-    test = read_held_out("test", files.test_input, files.test_references, side, reading)
+    test = read_held_out(
+        "test", files.test_input, files.test_references, Direction.of(side), reading
+    )
     rng, table, names = random.Random(0), TableOptions(tree_side=side), []
     starts = {"usual": None, "all 0.1": lambda: 0.1, "random in ±1": lambda: rng.uniform(-1, 1)}
     print(f"{'start':13} {'first round':>11} {'rounds':>7} {'dev':>6} {'test':>6} {'length':>7}")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from corpora.declarations import Option, Options, check_option
+from corpora.declarations import Option, Options
 
 LinkOrder = Literal["string-tree", "tree-string"]
 Symmetrization = Literal["grow-diag-final-and", "intersection", "union"]
@@ -26,8 +26,6 @@ AlignmentFiles = Annotated[
     Option("Word links: i-j from 0, or GIZA++ A3. Give it twice to join two directions.", "FILE"),
 ]
 Encoding = Annotated[str, Option("The input's encoding, such as gbk or utf-16.", "NAME")]
-
-require_choice = check_option
 
 
 @dataclass(frozen=True)

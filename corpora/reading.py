@@ -19,8 +19,6 @@ from corpora.text import UndecodableError
 from corpora.tokens import open_tokens, scan_token_lines
 from corpora.tree_files import ScannedTrees, scan_trees, scan_words_of_trees
 
-Aligner = Callable[[Trees, Sentences], Links]
-
 _DEFAULTS = CorpusOptions()
 
 
@@ -119,7 +117,6 @@ def read_bitext(
     strings: Source,
     links: Source | None,
     options: CorpusOptions = _DEFAULTS,
-    align: Aligner | None = None,
 ) -> Corpus:
     """Read a parsed, word-aligned corpus, or raise a StsgError that says what is wrong with it.
 
@@ -136,8 +133,7 @@ def read_bitext(
     >>> len(bitext), bitext.strings.words
     (1, ['thé', 'froid'])
     """
-    pairs = read_pairs(trees, strings, links, options)
-    return pairs.linked(align(pairs.trees, pairs.strings) if align and not pairs.links else None)
+    return read_pairs(trees, strings, links, options).linked()
 
 
 def read_trees(source: Source | Trees, options: CorpusOptions = _DEFAULTS) -> Trees:

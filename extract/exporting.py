@@ -1,25 +1,21 @@
 """Writes a run's table for a decoder."""
 
-import hashlib
-import json
 from contextlib import closing
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from corpora.binarize import binarize
 from corpora.bitext import Sentences, Trees
 from corpora.options import CorpusOptions
-from corpora.reading import read_sentences, read_trees
-from decoder_io.export import rule_shape, write_export
-from decoder_io.filtering import matching_rules
+from decoder_io.export import write_export
+from decoder_io.formats import get_format
 from extract.cluster import connect
 from extract.run import Run
-from extract.settings import Settings, TableOptions, default_threads
-from extract.table.building import Resources, table_blocks
+from extract.settings import TableOptions, default_threads
+from extract.table.building import Resources, filtered, for_format, read_filter, table_blocks
 from extract.table.memory import require_room_for_table
-from stsg.runs.files import Format, staged_files
-from stsg.runs.folder import claim_folder
+from stsg.runs.files import Format
+from stsg.runs.job import open_job
 from stsg.runs.progress import Progress, silent
 from stsg.runs.sizes import parse_size
 from stsg.synchronous.rules import RuleTable
@@ -28,101 +24,79 @@ EXPORT = Format("stsg-export", 1)
 _FROM_THE_RUN = ("pairs_used", "pairs_skipped", "skipped", "resumed_from_sweep", "sweeps")
 
 
-@dataclass(frozen=True)
-class TableRequest:
-    """Table options that have been checked, with any test input read: nothing fails late."""
-
-    options: TableOptions
-    test_input: Trees | Sentences | None
-
-    @classmethod
-    def prepare(
-        cls, options: TableOptions, settings: Settings, reading: CorpusOptions
-    ) -> "TableRequest":
-        rule_shape(options.format, options.tree_side)
-        test_input: Trees | Sentences | None = None
-        if options.filter is not None and options.tree_side == "source":
-            test_input = binarize(read_trees(options.filter, reading), settings.binarize)
-        elif options.filter is not None:
-            test_input = read_sentences(options.filter, reading)
-        return cls(options.for_run(settings), test_input)
-
-    def settings(self) -> dict[str, Any]:
-        return asdict(self.options) | {"filter": self.options.filter and str(self.options.filter)}
-
-    def checksums(self) -> dict[str, str]:
-        if self.test_input is None:
-            return {}
-        digest = hashlib.sha256()
-        for part in vars(self.test_input).values():
-            digest.update(json.dumps(part).encode() if isinstance(part, list) else part.tobytes())
-        return {"filter": digest.hexdigest()}
-
-    def write(
-        self, run: Run, folder: Path, resources: Resources, progress: Progress
-    ) -> dict[str, Any]:
-        """Write the table and what goes with it, all or none. Returns facts for the report."""
-        shape = rule_shape(self.options.format, self.options.tree_side)
-        rule_types = 0
-
-        def filtered(block: RuleTable) -> RuleTable:
-            nonlocal rule_types
-            rule_types += len(block)
-            if self.test_input is None:
-                return block
-            block = block.with_own_words()
-            return block.select(matching_rules(block, self.test_input, flat=shape.flat))
-
-        with (
-            staged_files(folder) as staging,
-            closing(
-                table_blocks(
-                    run, self.options, shape, replace(resources, scratch=staging), progress
-                )
-            ) as blocks,
-        ):
-            facts = write_export(
-                map(filtered, blocks),
-                staging,
-                format=self.options.format,
-                tree_side=self.options.tree_side,
-                binarize=run.settings.binarize,
-                keep_function_tags=run.reading.keep_function_tags,
-            )
-        return {"rule_types": rule_types, **facts}
-
-
 def export_grammar(
     run: Run | str | Path,
     output: str | Path,
     options: TableOptions = TableOptions(),
     *,
     encoding: str = CorpusOptions.encoding,
+    parser: str | None = None,
     threads: int | None = None,
     memory: str | int | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """Write a finished run's table into a folder of its own, without sampling again.
+    """Write a finished run's table into a folder of its own, and return that folder's report.
 
-    `encoding` is that of `options.filter`. Returns the folder's report.
+    Args:
+        run: A run, or the folder of a run or of a trained model.
+        output: The folder to write.
+        options: The table's format and direction, and which rules it has.
+        encoding: That of `options.filter`.
+        parser: If a command parsed the run's text and must parse the filter's, that command.
+        threads: By default the cores, up to 8. The table does not depend on them.
+        memory: A limit, in bytes or as a size such as "4G".
+        scheduler: The address of a Dask cluster to work on.
+        overwrite: Whether to replace an earlier export, once this one has succeeded.
+        progress: Is told of each stage.
+
+    >>> from extract import extract_grammar
+    >>> run = extract_grammar(["(NP (NN tea))"], ["thé"], ["0-0"])
+    >>> export_grammar(run, "cdec", TableOptions("cdec"))["table"]
+    'rule-table.gz'
     """
     limit = None if memory is None else parse_size(memory)
     with (
-        claim_folder(output, EXPORT, overwrite=overwrite, reads=[run, options.filter]) as folder,
+        open_job(output, EXPORT, overwrite=overwrite, reads=[run, options.filter]) as job,
         connect(scheduler) as cluster,
     ):
-        if not isinstance(run, Run):
-            run = Run.load(run)
-        reading = CorpusOptions(
-            encoding=encoding, keep_function_tags=run.reading.keep_function_tags
-        )
-        request = TableRequest.prepare(options, run.settings, reading)
-        inputs = {role: each for role, each in run.report["inputs"].items() if role != "filter"}
-        resources = Resources(threads or default_threads(), limit, cluster)
+        run = run if isinstance(run, Run) else Run.load(run, parser)
+        options = for_format(run.directed(options), run.settings, run.is_parser_free)
+        test_input = read_filter(run, options, encoding)
         if limit is not None:
-            require_room_for_table(limit, run.bitext, len(run.samples), bool(request.options.learn))
-        folder.begin(run.report["settings"] | request.settings(), inputs | request.checksums())
-        results = {name: run.report[name] for name in _FROM_THE_RUN}
-        return folder.finish(results | request.write(run, folder.path, resources, progress))
+            require_room_for_table(limit, run.bitext, len(run.samples), bool(options.learn))
+        job.begin(run.report["settings"] | asdict(options), run.report["inputs"])
+        assert job.results
+        resources = Resources(threads or default_threads(), limit, cluster)
+        facts = write_table(run, options, test_input, job.results, resources, progress)
+        return job.finish({name: run.report[name] for name in _FROM_THE_RUN} | facts)
+
+
+def write_table(
+    run: Run,
+    options: TableOptions,
+    test_input: Trees | Sentences | None,
+    folder: Path,
+    resources: Resources,
+    progress: Progress,
+) -> dict[str, Any]:
+    """Write the table and what goes with it, a block at a time. Returns facts for the report."""
+    shape = get_format(options.format, options.tree_side).shape
+    rule_types = 0
+
+    def kept(block: RuleTable) -> RuleTable:
+        nonlocal rule_types
+        rule_types += len(block)
+        return filtered(block, test_input, shape)
+
+    blocks = table_blocks(run, options, shape, replace(resources, scratch=folder), progress)
+    with closing(blocks):
+        facts = write_export(
+            map(kept, blocks),
+            folder,
+            format=options.format,
+            tree_side=options.tree_side,
+            recipe=run.recipe,
+        )
+    return {"rule_types": rule_types, **facts}

@@ -7,18 +7,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from corpora.arrays import thin_sentences, thin_trees, tree_yields
 from corpora.bitext import Bitext, Sentences, Trees
 from corpora.brackets import with_plain_brackets
 from corpora.convert import to_penn, to_tokens
+from corpora.direction import STRING_TO_TREE, TREE_TO_STRING, Direction
 from corpora.errors import StsgError
 from corpora.inputs import Source
 from corpora.options import CorpusOptions
+from corpora.raw.lines import read_raw_lines
 from corpora.reading import read_sentences, read_trees
+from corpora.recipe import Recipe
 from corpora.text import source_name
 from decoder_io.ngram.model import NgramModel
-from extract.settings import TreeSide
+from decoder_io.suitability import require_suitable
 
 
 class HeldOut(NamedTuple):
@@ -28,48 +32,92 @@ class HeldOut(NamedTuple):
     reference_lines: list[list[str]]
     source_checksum: str
     checksum: str
+    raw: "RawSet | None" = None  # what it was prepared from
+
+    @property
+    def given(self) -> Trees | Sentences | list[str]:
+        """The input, as a user would give it to a model."""
+        return self.raw.lines if self.raw else self.source
+
+    @property
+    def written(self) -> list[list[str]]:
+        """The references, as a model's output is scored against them."""
+        return self.raw.references if self.raw else self.reference_lines
+
+    def input_for(self, recipe: Recipe) -> Trees | Sentences:
+        return recipe.trees(self.source) if isinstance(self.source, Trees) else self.source
+
+
+class RawSet(NamedTuple):
+    """Lines of raw text, which wait for the recipe that is learned from the training text."""
+
+    lines: list[str]
+    references: list[list[str]]
+
+    def prepared(self, recipe: Recipe, threads: int | None) -> HeldOut:
+        assert recipe.raw
+        source, target = recipe.raw.direction.source, recipe.raw.direction.target
+        inputs = replace(recipe, binarize="none").apply(self.lines, source, threads=threads)
+        targets = [recipe.sentences(each, target, threads=threads) for each in self.references]
+        held_out = _held_out(inputs, targets)
+        return held_out._replace(source_checksum=_checksum([self.lines]), raw=self)
 
 
 def read_held_out(
     part: str,
-    source: Source | None,
+    source: Source,
     references: Sequence[Source],
-    tree_side: TreeSide,
+    direction: Direction,
     options: CorpusOptions,
     size: int | None = None,
 ) -> HeldOut:
-    """Read the set called `part`, or its first `size` sentences."""
-    if source is None or not references:
-        missing = "input" if source is None else "reference"
-        raise StsgError(
-            f"there is no {part} {missing}: give --{part}-{missing}, or a full --corpus"
-        )
+    """Read the trees and tokens of the set called `part`, or of its first `size` sentences."""
     for_strings = replace(options, encoding=options.strings_encoding or options.encoding)
-    inputs: Trees | Sentences
-    if tree_side == "source":
-        inputs, for_references = read_trees(source, options), for_strings
-    else:
-        inputs, for_references = read_sentences(source, for_strings), options
-    targets = [read_sentences(reference, for_references) for reference in references]
-    if tree_side == "target":
+    for_source, for_target = direction.orient(options, for_strings)
+    inputs = (read_trees if direction.reads_trees else read_sentences)(source, for_source)
+    targets = [read_sentences(reference, for_target) for reference in references]
+    if not direction.reads_trees:
         targets = list(map(with_plain_brackets, targets))
-
-    count = max(map(_filled, [inputs, *targets]))
-    for target, reference in zip(targets, references, strict=True):
-        if min(len(inputs), len(target)) < count:
-            raise StsgError(
-                f"the {part} set is out of step: {_name(source, 'input')} has {_filled(inputs)} "
-                f"sentences, but {_name(reference, 'reference')} has {_filled(target)} lines"
-            )
-    if not _filled(inputs) or not all(map(_filled, targets)):
-        raise StsgError(f"the {part} set's input or one of its references is empty")
-    count = min(count, size or count)
+    lengths = [np.diff(each.start) for each in (inputs, *targets)]
+    count = _common_length(part, [source, *references], lengths, size)
     targets = [thin_sentences(target, np.arange(len(target)) < count) for target in targets]
+    keep = np.arange(len(inputs)) < count
     if isinstance(inputs, Trees):
-        inputs = thin_trees(inputs, np.arange(len(inputs)) < count)
-        words, whole = lines_of(tree_yields(inputs)), [to_penn(inputs, n) for n in range(count)]
+        return _held_out(thin_trees(inputs, keep), targets)
+    return _held_out(thin_sentences(inputs, keep), targets)
+
+
+def read_raw_set(
+    part: str, source: Source, references: Sequence[Source], encoding: str, size: int | None = None
+) -> RawSet:
+    """The same for raw text."""
+    texts = [read_raw_lines(each, encoding) for each in (source, *references)]
+    lengths = [np.array([len(line.strip()) for line in lines]) for lines in texts]
+    count = _common_length(part, [source, *references], lengths, size)
+    return RawSet(texts[0][:count], [lines[:count] for lines in texts[1:]])
+
+
+def _common_length(
+    part: str, sources: list[Source], lengths: list[NDArray[np.int64]], most: int | None
+) -> int:
+    """How many sentences to use of an input and its references. Blank lines at the end are none."""
+    filled = [len(np.trim_zeros(each, "b")) for each in lengths]
+    for reference, its_lengths, lines in list(zip(sources, lengths, filled, strict=True))[1:]:
+        if min(len(lengths[0]), len(its_lengths)) < max(filled):
+            raise StsgError(
+                f"the {part} set is out of step: {_name(sources[0], 'input')} has {filled[0]} "
+                f"sentences, but {_name(reference, 'reference')} has {lines} lines"
+            )
+    if not all(filled):
+        raise StsgError(f"the {part} set's input or one of its references is empty")
+    return min(max(filled), most or max(filled))
+
+
+def _held_out(inputs: Trees | Sentences, targets: list[Sentences]) -> HeldOut:
+    if isinstance(inputs, Trees):
+        words = lines_of(tree_yields(inputs))
+        whole = [to_penn(inputs, index) for index in range(len(inputs))]
     else:
-        inputs = thin_sentences(inputs, np.arange(len(inputs)) < count)
         words = whole = lines_of(inputs)
     lines = list(map(lines_of, targets))
     return HeldOut(inputs, targets, words, lines, _checksum([whole]), _checksum([whole, *lines]))
@@ -85,10 +133,16 @@ def lines_of(sentences: Sentences) -> list[str]:
     return [" ".join(to_tokens(sentences, index)) for index in range(len(sentences))]
 
 
-def sides(bitext: Bitext, tree_side: TreeSide) -> tuple[Sentences, Sentences]:
+def sides(bitext: Bitext, direction: Direction) -> tuple[Sentences, Sentences]:
     """The source text and the target text."""
-    texts = tree_yields(bitext.trees), bitext.strings
-    return texts if tree_side == "source" else texts[::-1]
+    return direction.orient(tree_yields(bitext.trees), bitext.strings)
+
+
+def require_suitable_input(inputs: Trees | Sentences, training: Bitext) -> None:
+    """Refuse input that the rules of this corpus would not match. Both are binarised alike."""
+    direction = TREE_TO_STRING if isinstance(inputs, Trees) else STRING_TO_TREE
+    words = direction.orient(training.trees.words, training.strings.words)
+    require_suitable(inputs, training.trees.labels, *words, "the training corpus")
 
 
 def _filled(items: Trees | Sentences) -> int:

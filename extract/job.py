@@ -1,45 +1,64 @@
 """The main job: from a corpus to a run and its table."""
 
-import logging
-from collections.abc import Callable, Collection
+import shutil
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from corpora.binarize import binarize
-from corpora.bitext import Links, Sentences, Trees
-from corpora.errors import StsgError
+from corpora.bitext import Bitext
+from corpora.convert import link_lines
+from corpora.errors import InputError, StsgError
 from corpora.inputs import Source
-from corpora.link_files import link_directions
 from corpora.options import CorpusOptions
-from corpora.reading import Corpus, read_bitext
-from extract.alignment import align
-from extract.check import signs_of_trouble
-from extract.cluster import connect
-from extract.exporting import TableRequest
-from extract.run import RUN, Run, checkpoints_in, load_corpus, save_corpus, save_links
+from corpora.raw.pairs import read_raw_pairs
+from corpora.raw.settings import RawSettings
+from corpora.reading import Corpus
+from corpora.recipe import RECIPE_FILE, Recipe
+from corpora.text import TextSource
+from extract.cluster import Cluster, connect
+from extract.corpus_file import CORPUS_FILE, load_corpus, save_corpus
+from extract.exporting import write_table
+from extract.linking import linked_corpus, warn_of_trouble
+from extract.run import CHECKPOINT, RUN, Run, checkpoints_name, facing, first_view
 from extract.sampling import check_sampling, sample
 from extract.settings import CHECKPOINT_EVERY, Settings, TableOptions, default_threads
-from extract.table.building import Resources
+from extract.stages import Stages
+from extract.table.building import LEARNED_FILES, Resources, for_format, prepare_filter
 from extract.table.memory import require_room
-from stsg.runs.files import DamagedFileError
-from stsg.runs.folder import claim_folder
+from extract.training_text import ParsedText, RawText, TrainingText, files_of
+from stsg.runs.checkpoints import PATTERN
+from stsg.runs.files import DamagedFileError, write_lines
+from stsg.runs.job import Job, open_job
 from stsg.runs.progress import Progress, silent
 from stsg.runs.sizes import parse_size
-from stsg.runs.threads import all_cores
 from stsg.synchronous.shards import MOST_SHARDS
+from stsg.synchronous.subsets import count_views
+
+_RUNNING = ("checkpoint_every", "memory", "scheduler")  # they do not change the result
 
 
 @dataclass(frozen=True, kw_only=True)
 class Extraction:
-    """A job, which can be run on files, on data in memory or on a corpus already read.
+    """A job, which can be run on files or on data in memory.
 
-    With `table=None`, the output folder gets no table. The result depends on `threads`, the
-    sampler's number of shards. That is by default the cores (up to 8) or the `scheduler`'s workers,
-    or on `resume` the number that the run began with. `memory` is bytes, or a size such as "4G".
+    Args:
+        settings: How derivations are found.
+        table: The table to write into the output folder, or None for no table.
+        reading: How the corpus is read.
+        threads: The sampler's number of shards, on which the result depends. By default it is the
+            cores (up to 8) or the `scheduler`'s workers, or on `resume` what the run began with.
+        memory: A limit, in bytes or as a size such as "4G".
+        scheduler: The address of a Dask cluster to work on.
+        checkpoint_every: Sweeps between checkpoints.
+        resume: Whether to go on from what the output folder holds.
+        overwrite: Whether to replace it, once the new run has succeeded.
+        progress: Is called with each stage's name, the work done, the total, and a note.
+
+    >>> job = Extraction(settings=Settings(sweeps=2), threads=1)
+    >>> len(job.run(["(NP (NN tea))"], ["thé"], ["0-0"]).report["sweeps"])
+    2
     """
 
     settings: Settings = Settings()
@@ -65,121 +84,111 @@ class Extraction:
         strings: Source,
         alignments: Source | None = None,
         output: str | Path | None = None,
+        extra_alignments: Sequence[Source] = (),
     ) -> Run:
-        links = link_directions(alignments)
-        aligner = partial(
-            align,
-            seed=self.settings.seed,
-            threads=self.threads or all_cores(),
-            symmetrize=self.reading.symmetrize,
-            progress=self.progress,
-        )
+        """As `extract_grammar`."""
+        inputs = trees, strings, alignments, extra_alignments
+        return self.run_text(lambda: ParsedText(*inputs, self.reading), output, inputs)
 
-        def read(resumed: Path | None) -> Corpus:
-            self.progress("Reading the corpus", 0, None)
-            # Aligning takes minutes, so a resumed run reads its inputs only for their checksums.
-            if not links and (stored := resumed and _stored_corpus(resumed)):
-                now = read_bitext(trees, strings, None, self.reading, _link_first_words)
-                return replace(stored, checksums=now.checksums)
-            corpus = read_bitext(trees, strings, alignments, self.reading, aligner)
-            for sign in signs_of_trouble(corpus.bitext, check_links=bool(links)):
-                logging.getLogger(__name__).warning(sign)
-            return self._binarised(corpus)
-
-        return self._run(read, output, [trees, strings, *links])
-
-    def run_corpus(self, corpus: Corpus, output: str | Path | None = None) -> Run:
-        return self._run(lambda _resumed: self._binarised(corpus), output, [])
-
-    def _binarised(self, corpus: Corpus) -> Corpus:
-        trees = binarize(corpus.bitext.trees, self.settings.binarize)
-        return replace(corpus, bitext=replace(corpus.bitext, trees=trees))
-
-    def _run(
+    def run_text(
         self,
-        read: Callable[[Path | None], Corpus],
+        read: Callable[[], TrainingText],
         output: str | Path | None,
-        sources: Collection[object],
+        inputs: Sequence[object] = (),
+        linked: tuple[Corpus, Recipe] | None = None,
     ) -> Run:
+        """`read` reads the `inputs`. `linked` is their corpus, if that has been made already."""
         limit = None if self.memory is None else parse_size(self.memory)
-        with connect(self.scheduler) as cluster:
-            threads = self.threads or (len(cluster.workers()) if cluster else default_threads())
-            resources = Resources(threads, limit, cluster)
-            if output is not None:
-                return self._run_in_folder(read, output, sources, resources)
-            corpus = read(None)
-            self._require_possible(corpus, resources, None)
-            run = self._derive(corpus, resources, None)
-            heading = {"settings": self._settings(threads), "inputs": corpus.checksums}
-            return replace(run, report=heading | run.report)
-
-    def _run_in_folder(
-        self,
-        read: Callable[[Path | None], Corpus],
-        output: str | Path,
-        sources: Collection[object],
-        resources: Resources,
-    ) -> Run:
-        reads = [*sources, self.table and self.table.filter]
-        with claim_folder(
-            output, RUN, resume=self.resume, overwrite=self.overwrite, reads=reads
-        ) as folder:
-            request = None
-            if self.table:
-                request = TableRequest.prepare(self.table, self.settings, self.reading)
-            threads = self.threads or folder.stored_settings.get("threads", resources.threads)
-            resources = replace(resources, threads=threads)
-            corpus = read(folder.path if folder.stored_settings else None)
-            self._require_possible(corpus, resources, request)
-            folder.begin(
-                self._settings(threads) | (request.settings() if request else {}),
-                corpus.checksums | (request.checksums() if request else {}),
+        reads = files_of(*inputs, self.table and self.table.filter)
+        with (
+            open_job(output, RUN, resume=self.resume, overwrite=self.overwrite, reads=reads) as job,
+            connect(self.scheduler) as cluster,
+        ):
+            self.progress("Reading the corpus", 0, None)
+            text, threads = read(), self._threads(job, cluster)
+            table = unprepared = test_input = None
+            if self.table and output is not None:
+                table = facing(self.table, text.direction)
+                table = for_format(table, self.settings, text.is_parser_free)
+                if table.filter is not None:
+                    unprepared = text.read_input(table.filter, table.direction.source)
+            stored = _stored_corpus(job, text)
+            job.begin(
+                asdict(self.settings)
+                | text.settings()
+                | {"threads": threads, **{name: getattr(self, name) for name in _RUNNING}}
+                | (asdict(table) if table else {}),
+                text.checksums,
                 may_grow=["sweeps"],
-                # The filter's checksum stands for it.
-                may_change=["checkpoint_every", "memory", "scheduler", "filter"],
+                may_change=[*_RUNNING, "filter"],
             )
-            save_corpus(folder.path, corpus)
-            if "links" not in corpus.checksums:
-                save_links(folder.path / "links.txt", corpus.bitext, corpus.pairs_skipped)
-            run = self._derive(corpus, resources, folder.path)
-            if run.samples:
+
+            stages = Stages(job)
+            corpus, recipe = stored or self._binarised(text, stages, linked)
+            check_sampling(corpus.bitext, self.settings)
+            if limit is not None:
+                shards, learn = 0 if cluster else threads, bool(table and table.learn)
+                require_room(limit, corpus.bitext, self.settings, shards, learn)
+            if table and unprepared is not None:
+                test_input = prepare_filter(unprepared, table, corpus.bitext, recipe)
+            corpus = _keep_corpus(job, corpus, recipe, text, is_stored=stored is not None)
+            stages.discard()
+            has_own_tokens, reading = text.has_own_tokens, text.reading
+            del text, stored
+
+            run = self._sample(job, corpus, recipe, reading, threads, cluster)
+            facts = {}
+            if job.results and run.samples and has_own_tokens:
                 self.progress("Refining the links", 0, None)
-                refined = replace(run.bitext, links=run.refined_links())
-                save_links(folder.path / "refined-links.txt", refined, corpus.pairs_skipped)
-            facts = request.write(run, folder.path, resources, self.progress) if request else {}
-            return replace(run, report=folder.finish(facts | run.report))
+                refined = replace(first_view(run.bitext)[0], links=run.refined_links())
+                _write_links(job.results / "refined-links.txt", refined, corpus)
+            if job.results and table:
+                resources = Resources(threads, limit, cluster)
+                facts = write_table(run, table, test_input, job.results, resources, self.progress)
+                _remove_recipe(job.results)  # the run has it already
+            report = job.finish(facts | run.report)
+        return replace(run, report=report, folder=None if output is None else Path(output))
 
-    def _settings(self, threads: int) -> dict[str, Any]:
-        running = {
-            name: getattr(self, name) for name in ("checkpoint_every", "memory", "scheduler")
-        }
-        return asdict(self.settings) | asdict(self.reading) | {"threads": threads} | running
+    def _threads(self, job: Job, cluster: Cluster | None) -> int:
+        threads: int | None = self.threads or job.stored_settings.get("threads")
+        return threads or (len(cluster.workers()) if cluster else default_threads())
 
-    def _require_possible(
-        self, corpus: Corpus, resources: Resources, request: TableRequest | None
-    ) -> None:
-        check_sampling(corpus.bitext, self.settings)
-        if resources.memory is not None:
-            shards = 0 if resources.cluster else resources.threads
-            learn = bool(request and request.options.learn)
-            require_room(resources.memory, corpus.bitext, self.settings, shards, learn)
+    def _binarised(
+        self, text: TrainingText, stages: Stages, linked: tuple[Corpus, Recipe] | None
+    ) -> tuple[Corpus, Recipe]:
+        corpus, recipe = linked or linked_corpus(text, stages, self.threads, self.progress)
+        recipe = replace(recipe, binarize=self.settings.binarize)
+        bitext = replace(corpus.bitext, trees=recipe.trees(corpus.bitext.trees))
+        return replace(corpus, bitext=bitext), recipe
 
-    def _derive(self, corpus: Corpus, resources: Resources, folder: Path | None) -> Run:
+    def _sample(
+        self,
+        job: Job,
+        corpus: Corpus,
+        recipe: Recipe,
+        reading: CorpusOptions,
+        threads: int,
+        cluster: Cluster | None,
+    ) -> Run:
         samples, facts = sample(
             corpus.bitext,
             self.settings,
-            partial(checkpoints_in, folder),
-            shards=resources.threads,
-            cluster=resources.cluster,
+            lambda number: job.checkpoints(CHECKPOINT, checkpoints_name(number)),
+            shards=threads,
+            cluster=cluster,
             checkpoint_every=self.checkpoint_every,
             progress=self.progress,
         )
-        results = {
-            "pairs_used": len(corpus.bitext),
+        views = count_views(corpus.bitext)
+        report = job.heading | {
+            "pairs_used": len(corpus.bitext) // views,
             "pairs_skipped": corpus.pairs_skipped,
             "skipped": corpus.skipped,
+            "views": views,
+            **facts,
         }
-        return Run(corpus.bitext, self.settings, self.reading, samples, results | facts)
+        folder = job.keep("", LEARNED_FILES)
+        return Run(corpus.bitext, self.settings, reading, samples, report, recipe, folder)
 
 
 def extract_grammar(
@@ -187,24 +196,107 @@ def extract_grammar(
     strings: Source,
     alignments: Source | None = None,
     output: str | Path | None = None,
+    *,
+    extra_alignments: Sequence[Source] = (),
     **options: Any,
 ) -> Run:
-    """Find derivations for a corpus and, given an `output` folder, store them with a table.
+    """Find derivations for a parsed corpus and, given an `output` folder, store them with a table.
 
-    Each input is a path, or an iterable with an item for each pair: an NLTK tree; a list of
-    tokens; a list of (string index, tree index). Without `alignments`, the corpus is aligned.
-    `options` are the fields of `Extraction`.
+    Each input is a path, or an iterable with an item for each pair.
+
+    Args:
+        trees: An item is an NLTK tree or a bracket string.
+        strings: An item is a line, or a list of tokens.
+        alignments: An item is a line, or a list of (string index, tree index). Without them, the
+            corpus is aligned.
+        output: The folder to write.
+        extra_alignments: Further sets of links. Each gets a chain, and the counts are pooled.
+        options: The fields of `Extraction`.
+
+    >>> run = extract_grammar(["(NP (JJ cold) (NN tea))"], ["thé froid"], ["0-1 1-0"])
+    >>> len(run.samples)
+    10
     """
-    return Extraction(**options).run(trees, strings, alignments, output)
+    return Extraction(**options).run(trees, strings, alignments, output, extra_alignments)
 
 
-def _stored_corpus(folder: Path) -> Corpus | None:
-    try:
-        return load_corpus(folder)
-    except (FileNotFoundError, DamagedFileError):
-        return None
+def extract_from_text(
+    source: Source | None = None,
+    target: Source | None = None,
+    output: str | Path | None = None,
+    *,
+    bitext: TextSource | None = None,
+    raw: RawSettings = RawSettings(),
+    alignments: Source | None = None,
+    extra_alignments: Sequence[Source] = (),
+    **options: Any,
+) -> Run:
+    """As `extract_grammar`, but from raw text, which is tokenised and given trees first.
+
+    Args:
+        source: A path or a list, with a line for each pair.
+        target: Its translations.
+        output: The folder to write.
+        bitext: In place of `source` and `target`, a TSV or TMX file.
+        raw: The languages, and the parser if there is one.
+        alignments: With `raw.tokenized`, links with the source's index first.
+        extra_alignments: Further sets of links.
+        options: The fields of `Extraction`.
+
+    >>> run = extract_from_text(["Cold tea.", "Tea!"], ["Thé froid.", "Thé !"])
+    >>> run.is_parser_free
+    True
+    """
+    job = Extraction(**options)
+
+    def read() -> RawText:
+        pairs = read_raw_pairs(source, target, bitext, raw, job.reading.encoding)
+        return RawText(pairs, raw, alignments, extra_alignments, job.reading)
+
+    return job.run_text(read, output, [source, target, bitext, alignments, extra_alignments])
 
 
-def _link_first_words(trees: Trees, _strings: Sentences) -> Links:
-    first = np.zeros(len(trees), np.int32)
-    return Links(np.arange(len(trees) + 1), first, first.copy())
+def _stored_corpus(job: Job, text: TrainingText) -> tuple[Corpus, Recipe] | None:
+    """Parsing and aligning take minutes, so a resumed run reads its inputs only to compare them."""
+    if job.resumed:
+        parser = text.settings().get("parser", "none")
+        with suppress(FileNotFoundError, DamagedFileError, InputError):
+            recipe = Recipe.load(job.resumed, None if parser == "none" else parser)
+            corpus = load_corpus(job.resumed)
+            warn_of_trouble(first_view(corpus.bitext)[0], text)
+            return corpus, recipe
+    return None
+
+
+def _keep_corpus(
+    job: Job, corpus: Corpus, recipe: Recipe, text: TrainingText, is_stored: bool
+) -> Corpus:
+    """Store the corpus with its recipe, and return it as mapped from there."""
+    folder = job.keep("", CORPUS_FILE)
+    if folder is None:
+        return corpus
+    job.keep(RECIPE_FILE)
+    job.keep("parser", "/**/*")
+    if not (is_stored and (folder / RECIPE_FILE).exists()):
+        _remove_recipe(folder)
+        recipe.save(folder)
+    if is_stored:
+        return corpus
+    if "links" not in text.checksums:
+        # Any checkpoints are of a corpus that was lost, perhaps with another aligner's links.
+        for path in (folder / checkpoints_name(0)).rglob(PATTERN):
+            path.unlink()
+        if text.has_own_tokens and (links := job.keep("links.txt")):
+            _write_links(links, first_view(corpus.bitext)[0], corpus)
+    save_corpus(folder, corpus)
+    return load_corpus(folder)
+
+
+def _remove_recipe(folder: Path) -> None:
+    (folder / RECIPE_FILE).unlink(missing_ok=True)
+    shutil.rmtree(folder / "parser", ignore_errors=True)
+
+
+def _write_links(path: Path, bitext: Bitext, corpus: Corpus) -> None:
+    """A line of `i-j`, string index first, for each pair of the input; a skipped one's is blank."""
+    write_lines(path, link_lines(bitext, len(bitext) + corpus.pairs_skipped))

@@ -1,92 +1,132 @@
-"""A run: a corpus and its derivations. It does not depend on the direction of translation."""
+"""A run: a corpus and its derivations, from which any number of tables can be made."""
 
-from dataclasses import dataclass, fields
-from functools import partial
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from corpora.bitext import Bitext, Links, Sentences, Trees
-from corpora.convert import link_lines
+from corpora.bitext import Bitext, Links
+from corpora.direction import Direction
 from corpora.errors import StsgError
 from corpora.options import CorpusOptions
-from corpora.reading import Corpus
+from corpora.recipe import Recipe
+from extract.corpus_file import load_corpus
 from extract.sampling import restore
-from extract.settings import Settings, fields_of
+from extract.settings import Settings, TableOptions
 from stsg.runs.checkpoints import Checkpoints
-from stsg.runs.files import Format, atomic_file, load_arrays, save_arrays
-from stsg.runs.folder import read_report
+from stsg.runs.files import Format
+from stsg.runs.job import read_manifest, read_report
+from stsg.runs.ownership import REPORT
 from stsg.synchronous.derivations import Derivations
 from stsg.synchronous.relinking import refined_links
-from stsg.synchronous.subsets import count_views
+from stsg.synchronous.subsets import count_views, view
 
-RUN = Format("stsg-extraction", 1)
-_CORPUS = Format("stsg-corpus", 1)
-_CHECKPOINT = Format("stsg-extraction-checkpoint", 1)
-_CORPUS_FILE = "corpus.npz"
-_PARTS = {"trees": Trees, "strings": Sentences, "links": Links}
+# Version 1 had one view, and no recipe.json.
+RUN = Format("stsg-extraction", 2)
+CHECKPOINT = Format("stsg-extraction-checkpoint", 1)
+TRAINING = Format("stsg-training", 1)
+RUN_IN_TRAINING = "run"
 
 
 @dataclass(frozen=True)
 class Run:
-    """What `extract_grammar` returns and `Run.load` reads."""
+    """What `extract_grammar` returns and `Run.load` reads.
 
-    bitext: Bitext  # binarised
+    Args:
+        bitext: The pairs, binarised. With several sets of links or bracketings, it holds each such
+            view of them, one after another.
+        settings: How derivations were found.
+        reading: How the corpus was read.
+        samples: The sampled derivations, oldest first; none for GHKM.
+        report: As in report.json.
+        recipe: How the corpus was prepared, and so how later input must be.
+        folder: Where it is stored, if it is.
+
+    >>> from extract import extract_grammar
+    >>> _ = extract_grammar(["(NP (NN tea))"], ["thé"], ["0-0"], "run")
+    >>> Run.load("run").report["pairs_used"]
+    1
+    """
+
+    bitext: Bitext
     settings: Settings
     reading: CorpusOptions
-    samples: list[Derivations]  # oldest first; none for GHKM
-    report: dict[str, Any]  # as in report.json
-
-    def refined_links(self) -> Links:
-        """The word links after sampling; a GHKM run's are those that it was given."""
-        return refined_links(self.bitext, self.samples)
+    samples: list[Derivations]
+    report: dict[str, Any]
+    recipe: Recipe = Recipe()
+    folder: Path | None = None
+    # What tables have been made with, such as `learned`'s weights. `replace` leaves it behind.
+    fitted: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
-    def load(cls, folder: str | Path) -> "Run":
-        """Read a finished run. The files that it was made from are not needed."""
+    def load(cls, folder: str | Path, parser: str | None = None) -> "Run":
+        """Read a finished run, or that of a trained model. Its input files are not needed.
+
+        Args:
+            folder: What `stsg extract` or `stsg train` wrote.
+            parser: If a command parsed the corpus and more text is to be parsed, that command.
+        """
         folder = Path(folder)
+        if read_manifest(folder).get("format") == TRAINING.name:
+            folder /= RUN_IN_TRAINING
         report = read_report(folder, RUN)
-        settings = Settings(**fields_of(Settings, report["settings"]))
-        reading = CorpusOptions(**fields_of(CorpusOptions, report["settings"]))
+        settings = Settings.from_stored(report["settings"], folder / REPORT)
+        reading = CorpusOptions.from_stored(report["settings"], folder / REPORT)
         bitext, sweeps = load_corpus(folder).bitext, len(report["sweeps"])
-        samples = restore(partial(checkpoints_in, folder), count_views(bitext), settings, sweeps)
+
+        def checkpoints_of(number: int) -> Checkpoints:
+            return Checkpoints(folder / checkpoints_name(number), CHECKPOINT)
+
+        samples = restore(checkpoints_of, count_views(bitext), settings, sweeps)
         if samples is None:
             raise StsgError(
                 f"the last checkpoint in {folder} is damaged or missing; "
-                "repeat the extraction with --resume to make it again"
+                "repeat its command with --resume to make it again"
             )
-        return cls(bitext, settings, reading, samples, report)
+        return cls(bitext, settings, reading, samples, report, Recipe.load(folder, parser), folder)
+
+    @property
+    def is_parser_free(self) -> bool:
+        """Whether its trees were made from the links."""
+        return self.recipe.raw is not None and not self.recipe.raw.parser_record
+
+    def directed(self, options: TableOptions) -> TableOptions:
+        """The options, facing the one way in which a run of raw text can translate."""
+        return facing(options, self.recipe.raw.direction if self.recipe.raw else None)
+
+    def first_view(self) -> "Run":
+        """The run with each pair once, under its best links."""
+        bitext, nodes = first_view(self.bitext)
+        return replace(self, bitext=bitext, samples=[each[nodes] for each in self.samples])
+
+    def refined_links(self) -> Links:
+        """The word links after sampling; a GHKM run's are those that it was given."""
+        first = self.first_view()
+        return refined_links(first.bitext, first.samples)
 
 
-def checkpoints_in(folder: Path | None, view: int = 0) -> Checkpoints:
-    """Each holds the samples kept so far, by sweep; the last of them is the sampler's state."""
-    name = f"checkpoints/view-{view + 1}" if view else "checkpoints"
-    return Checkpoints(folder and folder / name, _CHECKPOINT)
+def first_view(bitext: Bitext) -> tuple[Bitext, Any]:
+    """With its words spelled, and where its nodes are in the whole."""
+    if count_views(bitext) == 1:
+        return bitext, slice(None)
+    part, nodes = view(bitext, 0)
+    trees = replace(part.trees, words=bitext.trees.words)
+    strings = replace(part.strings, words=bitext.strings.words)
+    return replace(part, trees=trees, strings=strings), nodes
 
 
-def save_corpus(folder: Path, corpus: Corpus) -> None:
-    facts: dict[str, Any] = {"skipped": corpus.skipped, "checksums": corpus.checksums}
-    arrays = {"position": corpus.bitext.position}
-    for part in _PARTS:
-        for name, value in vars(getattr(corpus.bitext, part)).items():
-            if isinstance(value, list):
-                facts[f"{part}.{name}"] = value
-            else:
-                arrays[f"{part}.{name}"] = value
-    save_arrays(folder / _CORPUS_FILE, _CORPUS, facts, arrays)
+def facing(options: TableOptions, direction: Direction | None) -> TableOptions:
+    """Raw text's source is folded and its target is not, so its tables cannot be turned round."""
+    if direction is None:
+        return options
+    options = options.with_default_side(direction.tree_side)
+    if options.tree_side != direction.tree_side:
+        raise StsgError(
+            f"this text's source and parser make it {direction}, so leave out --tree-side. "
+            "For the other direction, train again with the source and the target exchanged"
+        )
+    return options
 
 
-def save_links(path: Path, bitext: Bitext, skipped: int) -> None:
-    """A line of `i-j`, string index first, for each pair of the input; a skipped one's is blank."""
-    with atomic_file(path) as file:
-        file.writelines(f"{line}\n".encode() for line in link_lines(bitext, len(bitext) + skipped))
-
-
-def load_corpus(folder: Path) -> Corpus:
-    facts, arrays = load_arrays(folder / _CORPUS_FILE, _CORPUS)
-    stored = facts | arrays
-    parts = {
-        part: kind(**{each.name: stored[f"{part}.{each.name}"] for each in fields(kind)})
-        for part, kind in _PARTS.items()
-    }
-    bitext = Bitext(**parts, position=arrays["position"])
-    return Corpus(bitext, facts["skipped"], facts["checksums"])
+def checkpoints_name(number: int) -> str:
+    """Of the view with this number, from 0. Each checkpoint holds the samples kept so far."""
+    return f"checkpoints/view-{number + 1}" if number else "checkpoints"

@@ -1,13 +1,15 @@
 """What extraction can be asked for, with every default. Light enough for `--help` to import."""
 
-from dataclasses import KW_ONLY, InitVar, dataclass, fields, replace
+from dataclasses import KW_ONLY, InitVar, dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypedDict, cast
 
 from corpora.declarations import Option, Options
-from corpora.direction import TreeSide as TreeSide
+from corpora.direction import Direction, TreeSide
 from corpora.errors import StsgError
 from corpora.options import Binarization
+from decoder_io.formats import FORMAT_NAMES
+from decoder_io.ngram.settings import DEFAULT_ORDER, MAX_ORDER
 from stsg.runs.options import Memory, Overwrite, Resume, Scheduler, Seed
 from stsg.runs.threads import all_cores
 
@@ -15,17 +17,33 @@ Method = Literal["sampled", "ghkm"]
 Preset = Literal["default", "paper"]
 Prior = Literal["flat", "hierarchical"]
 Base = Literal["lexical", "paper"]
-TableFormat = Literal["text", "jsonl", "parquet", "moses", "travatar", "cdec", "joshua", "niutrans"]
 Scores = Literal["smoothed", "plain"]
 Size = float | Literal["auto", "all"]
 TreeSideOption = Annotated[
-    TreeSide, Option("target is for string-to-tree translation, and source for tree-to-string.")
+    TreeSide,
+    Option(
+        "target is for string-to-tree translation, and source for tree-to-string.",
+        default="target; for raw text, the parser's side; in tune, that of the run's table",
+    ),
 ]
-
-
-def fields_of(kind: Any, values: dict[str, Any]) -> dict[str, Any]:
-    """Those of the values that are fields of the dataclass `kind`."""
-    return {each.name: values[each.name] for each in fields(kind) if each.name in values}
+ExtraAlignments = Annotated[
+    tuple[str, ...],
+    Option("A further set of links, whose counts are pooled with the rest. Repeatable.", "FILE"),
+]
+ParserCommand = Annotated[
+    str | None,
+    Option("If a command parsed the run's text, that command again.", "command:CMD"),
+]
+RAW_TEXT_ORDER = 5  # its units are smaller than most tokenisers' words
+LmOrder = Annotated[
+    int | None,
+    Option(
+        "The longest n-grams of the language model made without --lm.",
+        low=1,
+        high=MAX_ORDER,
+        default=f"{DEFAULT_ORDER}; raw text: {RAW_TEXT_ORDER}",
+    ),
+]
 
 
 _PRESETS: dict[str, dict[str, Any]] = {
@@ -125,27 +143,40 @@ class _Unstated(str):
     """A default that can be told from the same value given."""
 
 
+UNSTATED_SIDE = cast(TreeSide, _Unstated("target"))
+
+
 @dataclass(frozen=True)
 class TableOptions(Options):
-    """How derivations become a table. None means the default for the run: see `for_run`."""
+    """How derivations become a table. None means the default for the run: see `for_run`.
 
-    format: Annotated[TableFormat, Option("The table's format.")] = "moses"
-    tree_side: TreeSideOption = cast(TreeSide, _Unstated("target"))
+    >>> TableOptions("travatar", "source").for_run(Settings()).max_translations
+    20
+    """
+
+    format: Annotated[str, Option("The table's format.", choices=FORMAT_NAMES)] = "moses"
+    tree_side: TreeSideOption = UNSTATED_SIDE
     compose: Annotated[
         int | None,
         Option(
             "Join up to N rules into one; 1 keeps every rule minimal.",
             low=1,
             high=20,
-            default="4; paper: 1",
+            default="4; no parser: 7; paper: 1",
         ),
     ] = None
     max_variables: Annotated[
         int, Option("The most variables in a joined rule.", low=0, high=20)
     ] = 2
     max_words: Annotated[
-        int, Option("The most words on a joined rule's side.", low=0, high=10_000)
-    ] = 10
+        int | None,
+        Option(
+            "The most words on a joined rule's side.",
+            low=0,
+            high=10_000,
+            default="10; no parser: 5",
+        ),
+    ] = None
     ghkm_weight: Annotated[
         float | None,
         Option(
@@ -184,44 +215,52 @@ class TableOptions(Options):
     learn: Annotated[
         bool | None,
         Option(
-            "Tree-to-string: add a feature learned by translating the training pairs.",
+            "Add a feature learned by translating the training pairs.",
             default="for a decoder's table of sampled, joined rules",
             formerly=False,
         ),
     ] = None
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.learn and self.states_tree_side and not self._can_learn:
-            raise StsgError("--learn needs --tree-side source, and a format other than niutrans")
-
     @property
-    def states_tree_side(self) -> bool:
-        """Whether `tree_side` was given. If not, it reads as "target"."""
-        return not isinstance(self.tree_side, _Unstated)
+    def direction(self) -> Direction:
+        return Direction.of(self.tree_side)
 
     def with_default_side(self, tree_side: TreeSide) -> "TableOptions":
         """These options, with that tree side unless one was given."""
-        return self if self.states_tree_side else replace(self, tree_side=tree_side)
+        return replace(self, tree_side=tree_side) if isinstance(self.tree_side, _Unstated) else self
 
-    @property
-    def _can_learn(self) -> bool:
-        """Parsing the training text is too slow, and NiuTrans's rules have lost their tags."""
-        return self.tree_side == "source" and self.format != "niutrans"
+    def for_run(
+        self,
+        settings: Settings,
+        is_parser_free: bool = False,
+        *,
+        for_decoder: bool = True,
+        has_room_to_learn: bool = True,
+    ) -> "TableOptions":
+        """These options, with each None replaced by its default. `format` plays no part.
 
-    def for_run(self, settings: Settings) -> "TableOptions":
-        """These options, with each None replaced by the default for a run with those settings."""
+        Args:
+            settings: The run's.
+            is_parser_free: Whether the run's trees were made from its links.
+            for_decoder: If not, the table is for people and scripts, and keeps every rule.
+            has_room_to_learn: Whether its reader takes a further feature.
+        """
+        if self.learn and not has_room_to_learn:
+            raise StsgError(f"--learn adds a feature, which a {self.format} table has no room for")
+        can_learn = has_room_to_learn and (self.direction.reads_trees or is_parser_free)
         is_paper = settings.preset == "paper"
-        compose = self.compose or (1 if is_paper else 4)
-        keeps_all = compose == 1 or self.format in ("text", "jsonl", "parquet")
+        compose = self.compose or (1 if is_paper else 7 if is_parser_free else 4)
+        keeps_all = compose == 1 or not for_decoder
         is_plain_method = keeps_all or is_paper or settings.method == "ghkm"
+        translations = 20 if self.direction.reads_trees else 30 if is_parser_free else 100
         defaults: dict[str, Any] = {
             "compose": compose,
+            "max_words": 5 if is_parser_free else 10,
             "ghkm_weight": 0.0 if is_paper else 0.3,
             "scores": "plain" if is_paper or compose == 1 else "smoothed",
             "size": "all" if is_plain_method else "auto",
-            "learn": self._can_learn and not is_plain_method,
-            "max_translations": 0 if keeps_all else {"source": 20, "target": 100}[self.tree_side],
+            "learn": can_learn and not is_plain_method,
+            "max_translations": 0 if keeps_all else translations,
         }
         unset = {name: value for name, value in defaults.items() if getattr(self, name) is None}
         return replace(self.with_default_side("target"), **unset)

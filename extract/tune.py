@@ -1,34 +1,43 @@
 """From a run and a tuning set to a model that translates."""
 
-import hashlib
 from collections.abc import Sequence
-from contextlib import nullcontext
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from corpora.binarize import binarize
-from corpora.bitext import Trees
+from corpora.bitext import Sentences
 from corpora.errors import StsgError
 from corpora.inputs import Source
-from corpora.options import CorpusOptions
+from corpora.raw.language import TokenizedLanguage
+from corpora.recipe import Recipe
 from decoder_io.bleu import score
-from decoder_io.decoder.grammar import Grammar, shape_for
+from decoder_io.decoder.grammar import Grammar
 from decoder_io.decoder.search import Decoder
 from decoder_io.decoder.settings import SearchSettings
 from decoder_io.model import MODEL, Model
 from decoder_io.ngram.arpa import read_arpa
 from decoder_io.ngram.estimate import estimate
-from decoder_io.ngram.model import NgramModel
+from decoder_io.ngram.model import CompiledModel, NgramModel
 from decoder_io.ngram.settings import DEFAULT_ORDER
 from decoder_io.tuning.settings import TuningSettings
 from decoder_io.tuning.tuner import tune_weights
 from decoder_io.weights import Weights, starting_weights
-from extract.held_out import read_held_out, require_direction, require_language, sides
-from extract.run import Run
-from extract.settings import TableOptions
+from extract.held_out import (
+    HeldOut,
+    read_held_out,
+    read_raw_set,
+    require_language,
+    require_suitable_input,
+    sides,
+)
+from extract.held_out_checks import check_held_out
+from extract.run import Run, first_view
+from extract.settings import RAW_TEXT_ORDER, TableOptions
+from extract.stages import Stages, digest
 from extract.table.building import Resources, table_blocks
-from stsg.runs.folder import claim_folder
+from extract.train_settings import ModelSettings
+from extract.training_text import files_of
+from stsg.runs.job import open_job
 from stsg.runs.progress import Progress, silent
 from stsg.runs.threads import all_cores
 from stsg.synchronous.rules import RuleTable
@@ -39,91 +48,148 @@ class Tuning(NamedTuple):
     report: dict[str, Any]  # as in report.json
 
 
-def tune(
+def tune_model(
     run: Run | str | Path,
     source: Source,
     references: Sequence[Source] | str | Path,
     output: str | Path | None = None,
     *,
     lm: NgramModel | str | Path | None = None,
-    lm_order: int = DEFAULT_ORDER,
+    lm_order: int | None = None,
     table: TableOptions = TableOptions(),
     search: SearchSettings = SearchSettings(),
     tuning: TuningSettings = TuningSettings(),
     weights: Weights | None = None,
     encoding: str = "utf-8",
+    parser: str | None = None,
     threads: int | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Tuning:
     """Tune a model of the run for BLEU and, given an `output` folder, store it.
 
-    `source` holds trees if `table.tree_side` is "source", and sentences otherwise. `references`
-    is a list of one or more translations of it. Each is a path, or a list with an item for each
-    sentence. `lm` is a model or an ARPA file; without it, one of order `lm_order` is estimated
-    from the run's text. `weights` replaces some of the weights that tuning starts from.
+    Args:
+        run: A run, or the folder of a run or of a trained model.
+        source: The tuning set's input, in the form of the run's: raw text, or else trees for
+            tree-to-string and tokens for string-to-tree. It is a path, or a list of items.
+        references: One or more translations of it.
+        output: The folder to write.
+        lm: A language model or an ARPA file. By default, one is estimated from the run's text.
+        lm_order: The order of that one.
+        table: Which rules the model has. Its direction is by default that of the run's own table.
+        search: How widely the decoder searches.
+        tuning: How long the tuner works.
+        weights: Replace some of the weights that tuning starts from.
+        encoding: That of the files.
+        parser: If a command parsed the run's text, that command.
+        threads: By default, all cores. The model does not depend on them.
+        overwrite: Whether to replace an earlier model, once this one has succeeded.
+        progress: Is told of each stage.
+
+    >>> from extract import extract_grammar
+    >>> run = extract_grammar(["(NP (JJ cold) (NN tea))"], ["thé froid"], ["0-1 1-0"])
+    >>> model, report = tune_model(run, ["thé"], [["tea"]], tuning=TuningSettings(rounds=0))
+    >>> list(model.translate(["thé froid"]))
+    ['cold tea']
     """
     references = [references] if isinstance(references, str | Path) else references
-    reads = [run, source, *references, lm]
-    claim = output and claim_folder(output, MODEL, overwrite=overwrite, reads=reads)
-    with claim or nullcontext() as folder:
-        run = run if isinstance(run, Run) else Run.load(run)
-        options = CorpusOptions(
-            encoding=encoding, keep_function_tags=run.reading.keep_function_tags
-        )
+    reads = files_of(run, source, references, lm)
+    with open_job(output, MODEL, overwrite=overwrite, reads=reads) as job:
+        run = run if isinstance(run, Run) else Run.load(run, parser)
         if not references:
             raise StsgError("there is nothing to tune on: give a reference")
-        held_out = read_held_out("tuning", source, references, table.tree_side, options)
-        inputs, texts = held_out.source, held_out.references
-        if isinstance(inputs, Trees):
-            inputs = binarize(inputs, run.settings.binarize)
-        source_text, target_text = sides(run.bitext, table.tree_side)
-        require_direction(texts[0], source_text, target_text)
-
-        progress("Preparing the language model", 0, None)
-        if isinstance(lm, NgramModel):
-            ngrams = lm
-        else:
-            ngrams = read_arpa(lm, encoding) if lm else estimate(target_text, lm_order)
-        require_language(ngrams, target_text)
-        threads = threads or all_cores()
-        blocks = table_blocks(run, table, shape_for(table.tree_side), Resources(threads), progress)
-        grammar = Grammar.from_table(RuleTable.joined(list(blocks)), table.tree_side)
-        decoder = Decoder(grammar, ngrams, table.tree_side, search, threads)
-        prepared = decoder.prepare(inputs)
-        start = starting_weights(grammar.features, table.tree_side) | dict(weights or {})
-        tuned = tune_weights(prepared, start, texts, tuning, progress)
-
-        progress("Scoring the tuning set", 0, None)
-        model = Model(
-            grammar,
-            ngrams.compiled,
-            tuned.weights,
-            search,
-            run.settings.binarize,
-            options.keep_function_tags,
+        table = run.directed(table).with_default_side(
+            run.report["settings"].get("tree_side", "target")
         )
-        report = {
-            "rule_types": len(grammar.label),
-            "sentences": len(inputs),
-            **score(prepared.n_best(tuned.weights, 1).best(), held_out.reference_lines)._asdict(),
-            "weights": tuned.weights,
-            "rounds": [each._asdict() for each in tuned.rounds],
-        }
-        if folder:
-            settings = asdict(table.for_run(run.settings)) | asdict(search) | asdict(tuning)
-            del settings["format"], settings["filter"]
-            settings |= {"lm_order": ngrams.order, "start": start, "run": run.report["settings"]}
-            checksums = {"tuning_set": held_out.checksum, "lm": _checksum(ngrams)}
-            folder.begin(settings, run.report["inputs"] | checksums)
-            model.save(folder.path)
-            report = folder.finish(report)
-    return Tuning(model, report)
+        table = table.for_run(run.settings, run.is_parser_free)
+        if run.recipe.raw:
+            raw = read_raw_set("tuning", source, references, encoding)
+            held_out = raw.prepared(run.recipe, threads)
+        else:
+            options = replace(run.reading, encoding=encoding, strings_encoding=None)
+            held_out = read_held_out("tuning", source, references, table.direction, options)
+        bitext = first_view(run.bitext)[0]
+        check_held_out({"tuning": held_out}, bitext)
+        require_suitable_input(held_out.input_for(run.recipe), bitext)
+        text = sides(bitext, table.direction)[1]
+        ngrams = language_model(text, lm, lm_order or usual_order(run.recipe), encoding, progress)
+
+        settings = ModelSettings(None, ngrams.order, table, search, tuning)
+        inputs = {"tuning_set": held_out.checksum, "lm": digest(*_content(ngrams))}
+        recorded = flat_settings(settings) | {"start": weights, "run": run.report["settings"]}
+        job.begin(recorded, run.report["inputs"] | inputs)
+        model, facts = tuned_model(
+            run, ngrams.compiled, held_out, settings, weights, Stages(), threads, progress
+        )
+        if job.results:
+            model.save(job.results)
+        return Tuning(model, job.finish(facts))
 
 
-def _checksum(lm: NgramModel) -> str:
-    """Of what was read, whatever the form of its file."""
-    digest = hashlib.sha256("\n".join(lm.words).encode())
-    for array in (lm.prefix, lm.word, lm.log_prob, lm.backoff):
-        digest.update(array.tobytes())
-    return digest.hexdigest()
+tune = tune_model
+
+
+def usual_order(recipe: Recipe) -> int:
+    has_own_tokens = recipe.raw is None or isinstance(recipe.raw.source, TokenizedLanguage)
+    return DEFAULT_ORDER if has_own_tokens else RAW_TEXT_ORDER
+
+
+def language_model(
+    text: Sentences,
+    given: NgramModel | str | Path | None,
+    order: int,
+    encoding: str,
+    progress: Progress,
+) -> NgramModel:
+    """The one given, once it is seen to suit the target `text`, or else one of that text."""
+    progress("Preparing the language model", 0, None)
+    if given is None:
+        return estimate(text, order)
+    lm = given if isinstance(given, NgramModel) else read_arpa(given, encoding)
+    require_language(lm, text)
+    return lm
+
+
+def tuned_model(
+    run: Run,
+    lm: CompiledModel,
+    held_out: HeldOut,
+    settings: ModelSettings,
+    weights: Weights | None,
+    stages: Stages,
+    threads: int | None,
+    progress: Progress,
+) -> tuple[Model, dict[str, Any]]:
+    """The run's table and `lm` with tuned weights, and facts for a report."""
+    table, threads = settings.table, threads or all_cores()
+
+    def build() -> Grammar:
+        blocks = table_blocks(run, table, None, Resources(threads), progress)
+        return Grammar.from_table(RuleTable.joined(list(blocks)), table.tree_side)
+
+    grammar = stages.get("grammar", [run.settings, table], build, Grammar.save, Grammar.load)
+    decoder = Decoder(grammar, lm, table.tree_side, settings.search, threads)
+    prepared = decoder.prepare(held_out.input_for(run.recipe))
+    start = starting_weights(decoder.feature_names, table.tree_side) | dict(weights or {})
+    tuned = tune_weights(prepared, start, held_out.references, settings.tuning, progress)
+    progress("Scoring the tuning set", 0, None)
+    facts = {
+        "rule_types": len(grammar.label),
+        "sentences": len(held_out.source),
+        **score(prepared.n_best(tuned.weights, 1).best(), held_out.reference_lines)._asdict(),
+        "weights": tuned.weights,
+        "rounds": [each._asdict() for each in tuned.rounds],
+    }
+    return Model(grammar, lm, tuned.weights, settings.search, run.recipe), facts
+
+
+def flat_settings(settings: ModelSettings) -> dict[str, Any]:
+    """As a report records them."""
+    flat = asdict(settings.table) | asdict(settings.search) | asdict(settings.tuning)
+    del flat["format"], flat["filter"]
+    return flat | {"lm_order": settings.lm_order}
+
+
+def _content(lm: NgramModel) -> list[object]:
+    """What was read, whatever the form of its file."""
+    return [lm.words, lm.prefix, lm.word, lm.log_prob, lm.backoff]

@@ -6,8 +6,10 @@ from typing import Annotated, Any, Unpack
 from corpora.declarations import Option
 from corpora.options import AlignmentFiles
 from extract.compare.settings import CompareSettings
+from extract.settings import ExtraAlignments
 from stsg.runs.options import JobOptions, Output, Quiet
 from stsg_cli.commands import command
+from stsg_cli.extract import SourceFile, StringsFile, TargetFile, TreesFile
 from stsg_cli.terminal import progress_display
 
 References = Annotated[tuple[str, ...], Option("Give it once for each reference.", "FILE")]
@@ -19,14 +21,21 @@ def compare(
     output: Output,
     corpus: Annotated[
         Path | None,
-        Option("A folder with train, dev and test as .tree and .LANGUAGE, and train.align.", "DIR"),
+        Option(
+            "A folder with train, dev and test: as .tree and .LANGUAGE, or as raw text with the "
+            "suffixes of --source-lang and --target-lang. It may have train.align.",
+            "DIR",
+        ),
     ] = None,
     language: Annotated[
         str | None, Option("The strings' suffix in --corpus, if in doubt.", "SUFFIX")
     ] = None,
-    trees: Annotated[str | None, Option("Training trees, in place of --corpus's.", "FILE")] = None,
-    strings: Annotated[str | None, Option("Their translations.", "FILE")] = None,
+    trees: TreesFile = None,
+    strings: StringsFile = None,
+    source: SourceFile = None,
+    target: TargetFile = None,
     alignments: AlignmentFiles = (),
+    extra_alignments: ExtraAlignments = (),
     dev_input: Annotated[str | None, Option("Trees or sentences to tune on.", "FILE")] = None,
     dev_reference: References = (),
     test_input: Annotated[str | None, Option("Trees or sentences to score.", "FILE")] = None,
@@ -37,13 +46,15 @@ def compare(
 ) -> None:
     """Compare rule tables by BLEU: extract, tune, translate and score each.
 
-    Run again with the same folder, it reuses every stage that has finished.
+    Each file option replaces a file of --corpus. Run again with the same folder, it reuses
+    every stage that has finished.
     """
     from extract.compare.data import Inputs
     from extract.compare.job import compare_systems
 
     links = list(alignments) or None
-    inputs = Inputs(trees, strings, links, dev_input, dev_reference, test_input, test_reference)
+    held_out = dev_input, dev_reference, test_input, test_reference
+    inputs = Inputs(trees, strings, links, *held_out, source, target, extra_alignments)
     with progress_display(quiet) as progress:
         report = compare_systems(
             corpus, output, settings, inputs=inputs, language=language, progress=progress, **job

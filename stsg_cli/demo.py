@@ -1,5 +1,6 @@
 """`stsg demo`."""
 
+import shlex
 from pathlib import Path
 
 from stsg.runs.options import Output, Overwrite, Quiet
@@ -20,4 +21,7 @@ def demo(
     print_scores(report, output)
     print(f"Corpus: {output / 'corpus'}, generated from a model-written grammar; not real text")
     print(f"Table:  {output / report['table']}")
-    print(f"Try:    stsg show {output / report['systems'][-1]['run']}")
+    print(f"Model:  {output / report['model']}, trained on the raw text with no parser")
+    source, translation = report["example"]
+    print(f"\n    echo {shlex.quote(source)} | stsg translate {output / report['model']}")
+    print(f"    {translation}")

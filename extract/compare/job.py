@@ -1,33 +1,46 @@
 """From a corpus to BLEU: extract, tune, translate and score each system."""
 
-import json
 import re
-import shutil
-from dataclasses import asdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from corpora.bitext import Sentences
+from corpora.direction import Direction
 from corpora.errors import StsgError
-from corpora.reading import Corpus
+from corpora.raw.pairs import read_raw_pairs
 from decoder_io.bleu import score
 from decoder_io.drivers.programs import find_program
-from decoder_io.formats.base import text_of
+from decoder_io.ngram.arpa import read_arpa
 from extract.compare import scoring
 from extract.compare.data import Inputs
 from extract.compare.report.page import PAGE_FILE, write_report_page
 from extract.compare.settings import CompareSettings
-from extract.compare.stages import Experiment, Trial, file_checksum
+from extract.compare.stages import Experiment, Trial
 from extract.compare.systems import Extracted, System, parse_systems, seed_of
-from extract.compare.training import begin_with_corpus
-from extract.held_out import HeldOut, lines_of, read_held_out, require_direction, sides
-from extract.run import Run
-from stsg.runs.files import Format, atomic_file
-from stsg.runs.folder import claim_folder
+from extract.held_out import (
+    HeldOut,
+    RawSet,
+    lines_of,
+    read_held_out,
+    read_raw_set,
+    require_suitable_input,
+    sides,
+)
+from extract.held_out_checks import check_held_out
+from extract.linking import linked_corpus
+from extract.run import Run, facing, first_view
+from extract.settings import TableOptions
+from extract.stages import Stages
+from extract.training_text import ParsedText, RawText, TrainingText, files_of
+from stsg.runs.files import Format, write_lines
+from stsg.runs.job import Job, open_job
 from stsg.runs.progress import Progress, silent
 from stsg.runs.threads import all_cores
 
 COMPARISON = Format("stsg-comparison", 1)
-_TRANSLATIONS = "translations"
 
 
 def compare_systems(
@@ -44,100 +57,166 @@ def compare_systems(
 ) -> dict[str, Any]:
     """Compare rule tables by BLEU, and return what `output`/report.json then holds.
 
-    `corpus` is a folder of train, dev and test files. `inputs` replace any of them, or with
-    `corpus=None` give them all. Stages that `output` already holds are not done again.
+    Args:
+        corpus: A folder of train, dev and test files, or None if `inputs` gives them all.
+        output: The folder to write. The stages that it already holds are not done again.
+        settings: The systems, and how they are tuned and scored.
+        inputs: Texts in place of any of the folder's.
+        language: The suffix of a parsed corpus's strings, if that is in doubt.
+        threads: By default, all cores.
+        page: Whether to write report.html.
+        overwrite: Whether to start afresh, and replace the folder's results on success.
+        progress: Is told of each stage.
+
+    >>> from corpora import write_demo_corpus
+    >>> _ = write_demo_corpus("corpus", train=50, held_out=5)
+    >>> settings = CompareSettings(["ghkm"], tree_side="source")
+    >>> compare_systems("corpus", "out", settings, page=False)["systems"][0]["bleu"] > 0
+    True
     """
-    systems = parse_systems(settings)
-    scoring.require_tokenizer(settings.tokenize)
+    if corpus is not None and settings.is_raw:
+        inputs = inputs.filled_from_raw(Path(corpus), settings.raw)
+    elif corpus is not None:
+        inputs = inputs.filled_from(Path(corpus), settings.tree_side, settings.corpus, language)
+    with open_comparison(output, settings, inputs, overwrite) as job:
+        return job.finish(compare_in(job, settings, inputs, threads, page, progress))
+
+
+@contextmanager
+def open_comparison(
+    output: str | Path, settings: CompareSettings, inputs: Inputs, overwrite: bool
+) -> Iterator[Job]:
+    tables = [each.rpartition(":")[2] for each in settings.systems]
+    reads = files_of(settings.lm, *vars(inputs).values(), *tables)
+    with open_job(
+        output, COMPARISON, resume=not overwrite, overwrite=overwrite, reads=reads
+    ) as job:
+        yield job
+
+
+def compare_in(
+    job: Job,
+    settings: CompareSettings,
+    inputs: Inputs,
+    threads: int | None,
+    page: bool,
+    progress: Progress,
+) -> dict[str, Any]:
+    """Do all but finish the job, and return the facts for its report."""
+    experiment, systems = _begin(job, settings, inputs, threads or all_cores(), progress)
+    tried = [_try(experiment, system, number) for number, system in enumerate(systems, 1)]
+    entries, translations = map(list, zip(*tried, strict=True))
+    progress("Scoring", 0, None)
+    results = _results(experiment, entries, translations)
+    if page and job.results:
+        progress("Writing the report", 0, None)
+        scored, runs = experiment.held_out[results["scored_on"]], _runs(experiment, systems)
+        shown = results | {"warnings": job.warnings}
+        write_report_page(job.results / PAGE_FILE, shown, runs, scored, translations)
+    checksums = {part: each.checksum for part, each in experiment.held_out.items()}
+    return results | {"held_out_checksums": checksums, "page": PAGE_FILE if page else None}
+
+
+def _begin(
+    job: Job, settings: CompareSettings, inputs: Inputs, threads: int, progress: Progress
+) -> tuple[Experiment, list[System]]:
+    """Read and check everything, and then prepare the corpus, once for all the systems."""
+    as_written = settings.is_raw and not settings.raw.tokenized
+    tokenize = scoring.tokenizer_for(
+        settings.tokenize, settings.raw.target_lang if as_written else None
+    )
     builtin = settings.decoder == "builtin"
     program = None if builtin else find_program(settings.decoder, settings.decoder_path)
-    lm_checksum = None if settings.lm is None else file_checksum(settings.lm)
-    if corpus is not None:
-        inputs = inputs.filled_from(Path(corpus), settings.tree_side, settings.corpus, language)
-    held_out = _read_held_out(inputs, settings)
-    threads = threads or all_cores()
+    progress("Reading the corpus", 0, None)
+    text = _read_training(inputs, settings)
+    direction = facing(TableOptions(tree_side=settings.tree_side), text.direction).direction
+    settings = replace(settings, tokenize=tokenize, tree_side=direction.tree_side)
+    systems, sets = parse_systems(settings), _read_sets(inputs, settings, direction)
+    given_lm = None if settings.lm is None else read_arpa(settings.lm, settings.corpus.encoding)
+    job.begin(asdict(settings), text.checksums, may_change=asdict(settings))
 
-    reads = [corpus, settings.lm, *inputs.sources(), *(vars(each).get("path") for each in systems)]
-    with claim_folder(
-        output, COMPARISON, resume=not overwrite, overwrite=overwrite, reads=reads
-    ) as folder:
-        stated = json.loads(json.dumps(asdict(settings), default=str))
-        training = begin_with_corpus(folder, stated, inputs, settings.corpus, threads, progress)
-        for each in held_out.values():
-            require_direction(each.references[0], *sides(training.bitext, settings.tree_side))
-        experiment = Experiment(
-            folder.path,
-            settings,
-            training,
-            held_out["dev"],
-            program,
-            lm_checksum,
-            threads,
-            progress,
+    corpus, recipe = linked_corpus(text, Stages(job), threads, progress)
+    bitext = first_view(corpus.bitext)[0]
+    held_out = {
+        part: each.prepared(recipe, threads) if isinstance(each, RawSet) else each
+        for part, each in sets.items()
+    }
+    check_held_out(held_out, bitext)
+    for each in held_out.values():
+        require_suitable_input(each.source, bitext)
+
+    def lm_text() -> Sentences:
+        if isinstance(text, RawText):
+            return recipe.sentences(text.target_lines(), direction.target, threads=threads)
+        return sides(bitext, direction)[1]
+
+    shared = text, corpus, recipe, held_out, lm_text, given_lm, program
+    return Experiment(job, settings, *shared, threads, progress), systems
+
+
+def _read_training(inputs: Inputs, settings: CompareSettings) -> TrainingText:
+    links = inputs.alignments, inputs.extra_alignments
+    if settings.is_raw and inputs.trees is None and inputs.strings is None:
+        raw, encoding = settings.raw, settings.corpus.encoding
+        pairs = read_raw_pairs(inputs.source, inputs.target, None, raw, encoding)
+        return RawText(pairs, raw, *links, settings.corpus)
+    if settings.is_raw or inputs.trees is None or inputs.strings is None:
+        raise StsgError(
+            "give the training corpus in one way: --corpus; --trees and --strings; "
+            "or --source and --target, with their languages"
         )
-        shutil.rmtree(folder.path / _TRANSLATIONS, ignore_errors=True)
-        tried = [_try(experiment, system, n, held_out) for n, system in enumerate(systems, 1)]
-        entries, translations = map(list, zip(*tried, strict=True))
-
-        progress("Scoring", 0, None)
-        results = _results(settings, training, held_out, entries, translations)
-        if page:
-            progress("Writing the report", 0, None)
-            runs = _runs(experiment, systems)
-            scored = held_out[results["scored_on"]]
-            write_report_page(folder.path / PAGE_FILE, results, runs, scored, translations)
-        checksums = {part: each.checksum for part, each in held_out.items()}
-        return folder.finish(
-            results | {"held_out_checksums": checksums, "page": PAGE_FILE if page else None}
-        )
+    return ParsedText(inputs.trees, inputs.strings, *links, settings.corpus)
 
 
-def _read_held_out(inputs: Inputs, settings: CompareSettings) -> dict[str, HeldOut]:
-    if inputs.trees is None or inputs.strings is None:
-        raise StsgError("there is no training corpus: give --corpus, or --trees and --strings")
+def _read_sets(
+    inputs: Inputs, settings: CompareSettings, direction: Direction
+) -> dict[str, HeldOut | RawSet]:
     parts = {"dev": (inputs.dev_input, inputs.dev_references, settings.dev_size)}
     if settings.test:
         parts["test"] = inputs.test_input, inputs.test_references, settings.test_size
-    return {
-        part: read_held_out(part, source, references, settings.tree_side, settings.corpus, size)
-        for part, (source, references, size) in parts.items()
-    }
+    sets: dict[str, HeldOut | RawSet] = {}
+    for part, (source, references, size) in parts.items():
+        if source is None or not references:
+            missing = "input" if source is None else "reference"
+            raise StsgError(
+                f"there is no {part} {missing}: give --{part}-{missing}, or a full --corpus"
+            )
+        if settings.is_raw:
+            sets[part] = read_raw_set(part, source, references, settings.corpus.encoding, size)
+        else:
+            sets[part] = read_held_out(part, source, references, direction, settings.corpus, size)
+    return sets
 
 
-def _try(
-    experiment: Experiment, system: System, number: int, held_out: dict[str, HeldOut]
-) -> tuple[scoring.Entry, list[str]]:
+def _try(experiment: Experiment, system: System, number: int) -> tuple[scoring.Entry, list[str]]:
     """A system's entry in the report, as yet without its scores, and its translation."""
-    trial = Trial(experiment, system)
-    tuned = trial.tuned()
-    translated = {part: trial.translated(part, each) for part, each in held_out.items()}
+    trial, folder = Trial(experiment, system), experiment.job.results
+    assert folder
+    translated = {part: trial.translated(part) for part in experiment.held_out}
     scored = translated.get("test", translated["dev"])
-    path = Path(_TRANSLATIONS, f"{number}-{re.sub(r'[^A-Za-z0-9]+', '-', system.name)[:60]}.txt")
-    (experiment.folder / _TRANSLATIONS).mkdir(exist_ok=True)
-    with atomic_file(experiment.folder / path) as file:
-        file.write(text_of(scored["lines"]).encode())
-    references, tokenize = held_out["dev"].reference_lines, experiment.settings.tokenize
+    name = f"translations/{number}-{re.sub(r'[^A-Za-z0-9]+', '-', system.name)[:60]}.txt"
+    (folder / name).parent.mkdir(exist_ok=True)
+    write_lines(folder / name, scored["lines"])
+    references, tokenize = experiment.held_out["dev"].written, str(experiment.settings.tokenize)
     entry = {
         "name": system.name,
         "seed": seed_of(system),
-        "hypotheses": path.as_posix(),
+        "hypotheses": name,
+        "model": trial.stored_model(),
         "dev_bleu": score(translated["dev"]["lines"], references, tokenize).bleu,
-        **{key: tuned[key] for key in ("rules", "weights", "rounds")},
-        "seconds": tuned["seconds"] | {"decode": scored["seconds"]},
+        **{key: trial.tuned[key] for key in ("rules", "weights", "rounds")},
+        "seconds": trial.tuned["seconds"] | {"decode": scored["seconds"]},
     }
     if isinstance(system, Extracted):
-        run = experiment.run_folder(system.settings).relative_to(experiment.folder)
-        entry |= {"run": run.as_posix(), "table_options": asdict(system.options)}
+        run = experiment.run_name(system.settings)
+        entry |= {"run": run, "table_options": asdict(system.options)}
     return entry, scored["lines"]
 
 
 def _results(
-    settings: CompareSettings,
-    training: Corpus,
-    held_out: dict[str, HeldOut],
-    entries: list[scoring.Entry],
-    translations: list[list[str]],
+    experiment: Experiment, entries: list[scoring.Entry], translations: list[list[str]]
 ) -> dict[str, Any]:
+    settings, training, held_out = experiment.settings, experiment.corpus, experiment.held_out
     scored_on = "test" if settings.test else "dev"
     names = [entry["name"] for entry in entries]
     baseline = settings.baseline or ("ghkm" if "ghkm" in names else names[0])
@@ -146,15 +225,16 @@ def _results(
         for entry, lines in zip(entries, translations, strict=True)
         if entry["name"] == baseline
     }
-    references = held_out[scored_on].reference_lines
+    references = held_out[scored_on].written
     for entry, lines in zip(entries, translations, strict=True):
         theirs = by_seed.get(entry["seed"], translations[names.index(baseline)])
-        entry |= scoring.against_baseline(lines, theirs, references, settings.tokenize)
+        entry |= scoring.against_baseline(lines, theirs, references, str(settings.tokenize))
         if entry["name"] == baseline:
             entry["p_value"] = None
-    seen = set(lines_of(sides(training.bitext, settings.tree_side)[0]))
+    bitext = first_view(training.bitext)[0]
+    seen = set(lines_of(sides(bitext, experiment.direction)[0]))
     return {
-        "pairs_used": len(training.bitext),
+        "pairs_used": len(bitext),
         "pairs_skipped": training.pairs_skipped,
         "skipped": training.skipped,
         "tree_side": settings.tree_side,
@@ -171,14 +251,14 @@ def _results(
 
 def _runs(experiment: Experiment, systems: list[System]) -> dict[str, Run]:
     """Each different run that the systems' first seed has, under the name of its first system."""
-    first: dict[Path, Extracted] = {}
+    first: dict[str, Extracted] = {}
     for system in systems:
         if isinstance(system, Extracted) and seed_of(system) in (
             None,
             experiment.settings.seeds[0],
         ):
-            first.setdefault(experiment.run_folder(system.settings), system)
-    return {system.name: Trial(experiment, system).run for system in first.values()}
+            first.setdefault(experiment.run_name(system.settings), system)
+    return {system.name: Trial(experiment, system).run.first_view() for system in first.values()}
 
 
 def _lines_also_in(held_out: HeldOut, training: set[str]) -> list[int]:

@@ -5,22 +5,32 @@ from statistics import fmean, stdev
 from typing import Any
 
 from corpora.errors import StsgError
+from corpora.raw.language_codes import base_language
 from decoder_io.bleu import score
 
 Entry = dict[str, Any]
 
+_USUAL_TOKENIZERS = {"zh": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}  # as `sacrebleu -l` has them
 _AVERAGED = ("bleu", "bleu_interval", "chrf", "length_ratio", "dev_bleu", "rules")
 
 
-def require_tokenizer(name: str) -> None:
+def tokenizer_for(name: str | None, language: str | None) -> str:
+    """The one named, or sacreBLEU's usual one for raw text in `language`. It must be usable."""
     from sacrebleu.metrics import BLEU
 
+    if name is None:
+        name = _USUAL_TOKENIZERS.get(base_language(language), "13a") if language else "none"
     if name not in BLEU.TOKENIZERS:
         raise StsgError(f"--tokenize must be one of {', '.join(BLEU.TOKENIZERS)}, not {name!r}")
     try:
         BLEU(tokenize=name)
     except (ImportError, RuntimeError) as error:
-        raise StsgError(f"--tokenize {name} cannot be used: {str(error).strip()}") from None
+        remedy = f"Install stsg's '{name[:2]}' extra" if "mecab" in name else str(error).strip()
+        raise StsgError(
+            f"scoring with sacreBLEU's {name} needs a package that is missing. {remedy}, "
+            "or choose another with --tokenize, such as char"
+        ) from None
+    return name
 
 
 def against_baseline(
@@ -103,4 +113,4 @@ def score_notes(report: Entry) -> list[str]:
                 f"Warning: {len(lines):,} of the {report['sentences'][name]:,} {name} sentences "
                 f"also occur in training (line{'s' * (len(lines) > 1)} {listed})."
             )
-    return notes
+    return notes + [f"Warning: {warning}" for warning in report.get("warnings", [])]

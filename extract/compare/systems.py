@@ -1,16 +1,18 @@
 """The systems of a comparison, from descriptions such as `default:sweeps=10` or `moses:FILE`."""
 
 import re
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any
 
+from corpora.declarations import check_option, parse_assignments
 from corpora.errors import StsgError
-from corpora.options import Binarization, require_choice
-from decoder_io.export import DESCRIPTION_FILE, rule_shape
-from decoder_io.prepare import read_description
+from corpora.options import Binarization
+from decoder_io.export import DESCRIPTION_FILE, Export
+from decoder_io.formats import FORMAT_NAMES, get_format
 from extract.compare.settings import CompareSettings
-from extract.settings import Settings, TableFormat, TableOptions
+from extract.settings import Settings, TableOptions
+from extract.table.building import for_format
 
 _NAMED: dict[str, dict[str, Any]] = {
     "ghkm-minimal": {"method": "ghkm", "compose": 1},
@@ -20,12 +22,6 @@ _NAMED: dict[str, dict[str, Any]] = {
 }
 # The comparison sets these for every system.
 _FIXED = ("format", "tree_side", "filter", "seed")
-_TYPES = {
-    name: hint
-    for name, hint in (get_type_hints(Settings) | get_type_hints(TableOptions)).items()
-    if name not in _FIXED
-}
-_TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 
 
 @dataclass(frozen=True)
@@ -49,7 +45,7 @@ class Imported:
     name: str
     format: str
     path: Path
-    binarize: Binarization | None  # None is what its labels suggest
+    binarize: Binarization | None  # None is the way that most of its rules match
     features: list[str]  # the names of its scores, where stsg wrote it
 
 
@@ -85,9 +81,11 @@ def _parse(description: str, settings: CompareSettings) -> System:
     name, _, kind = head.rpartition("=")
     try:
         if kind in _NAMED:
-            given = _NAMED[kind] | dict(map(_option, filter(None, rest.split(":"))))
+            given = _NAMED[kind] | parse_assignments(
+                filter(None, rest.split(":")), Settings, TableOptions, without=_FIXED
+            )
             return _extracted(name or description, given, settings)
-        if kind in get_args(TableFormat):
+        if kind in FORMAT_NAMES:
             return _imported(name or description, kind, rest, settings)
     except StsgError as error:
         raise StsgError(f"in the system {description!r}: {error}") from None
@@ -98,47 +96,25 @@ def _parse(description: str, settings: CompareSettings) -> System:
 
 
 def _extracted(name: str, given: dict[str, Any], comparison: CompareSettings) -> Extracted:
-    of_table = {
-        each.name: given.pop(each.name) for each in fields(TableOptions) if each.name in given
-    }
-    of_table |= {"format": comparison.table_format, "tree_side": comparison.tree_side}
-    settings = Settings.of(**given)
-    return Extracted(name, settings, TableOptions(**of_table).for_run(settings))
+    given |= {"format": comparison.table_format, "tree_side": comparison.tree_side}
+    settings = Settings.from_values(given)
+    is_parser_free = comparison.is_raw and comparison.raw.parser == "none"
+    options = for_format(TableOptions.from_values(given), settings, is_parser_free)
+    return Extracted(name, settings, options)
 
 
 def _imported(name: str, format: str, rest: str, comparison: CompareSettings) -> Imported:
     side = comparison.tree_side
-    if rule_shape(format, side) != rule_shape(comparison.table_format, side):
+    if get_format(format, side).shape != get_format(comparison.table_format, side).shape:
         raise StsgError(f"the decoder cannot use a {format} table's rules with --tree-side {side}")
     binarize: Any = None
     if stated := re.match(r"binarize=(\w+):", rest):
         binarize, rest = stated[1], rest[stated.end() :]
-        require_choice("binarize", binarize, Binarization)
+        check_option("binarize", binarize, Binarization)
     path = Path(rest).expanduser()
     if not path.is_file():
         raise StsgError(f"there is no file {rest!r}")
-    ours = read_description(path.parent) if path.with_name(DESCRIPTION_FILE).is_file() else {}
-    if ours.get("table") != path.name:
+    ours = Export.load(path.parent) if path.with_name(DESCRIPTION_FILE).is_file() else None
+    if ours is None or ours.table != path.name:
         return Imported(name, format, path, binarize, [])
-    return Imported(name, format, path, binarize or ours["binarize"], ours["features"])
-
-
-def _option(text: str) -> tuple[str, Any]:
-    """`max-words=5` as a field of Settings or TableOptions, with a value of that field's type."""
-    key, _, value = text.partition("=")
-    name = key.replace("-", "_")
-    if name not in _TYPES:
-        known = ", ".join(each.replace("_", "-") for each in _TYPES)
-        raise StsgError(f"{key!r} is none of its settings: {known}")
-    hint = _TYPES[name]
-    for kind in get_args(hint) if get_origin(hint) not in (None, Literal) else [hint]:
-        try:
-            if kind in (int, float, str):
-                return name, kind(value)
-            if kind is bool:
-                return name, _TRUTHS[value.lower()]
-            if get_origin(kind) is Literal:
-                return name, value  # the settings check it against the choices
-        except (ValueError, KeyError):
-            continue
-    raise StsgError(f"{value!r} is no value for {key}")
+    return Imported(name, format, path, binarize or ours.recipe.binarize, ours.features)

@@ -70,11 +70,18 @@ class PairView:
 
 
 def show_pair(run: Run | str | Path, number: int | None = None) -> PairView:
-    """The derivations of the pair that is `number`, from 1, in the run's input.
+    """One pair's derivations, before and after sampling.
 
-    By default it is a short pair that sampling has changed.
+    Args:
+        run: A run, or the folder of a run or of a trained model.
+        number: The pair's line in the run's input, from 1. By default it is a short pair that
+            sampling has changed.
+
+    >>> from extract import extract_grammar
+    >>> str(show_pair(extract_grammar(["(NN tea)"], ["thé"], ["0-0"]))).splitlines()[1]
+    '  tree:   tea'
     """
-    run = run if isinstance(run, Run) else Run.load(run)
+    run = (run if isinstance(run, Run) else Run.load(run)).first_view()
     return PairView.of_run(run, pairs_worth_showing(run, 1)[0] if number is None else number)
 
 

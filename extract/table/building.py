@@ -1,15 +1,25 @@
 """From a run's derivations to a scored rule table, whole or a block at a time."""
 
 import math
+import os
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from decoder_io.export import rule_shape
+from corpora.bitext import Bitext, Sentences, Trees
+from corpora.direction import Direction
+from corpora.inputs import Source
+from corpora.recipe import Recipe
+from decoder_io.decoder.grammar import shape_for
+from decoder_io.filtering import matching_rules
+from decoder_io.formats import get_format
 from extract.cluster import Cluster
+from extract.held_out import require_suitable_input
 from extract.run import Run
-from extract.settings import AUTO_SIZE, TableOptions, default_threads
+from extract.settings import AUTO_SIZE, Settings, TableOptions, default_threads
+from extract.stages import digest, stored_or_made
 from extract.table.counting import Counting, count_rules
 from extract.table.memory import (
     LEFT_BY_LEARNING,
@@ -20,12 +30,15 @@ from extract.table.memory import (
 from extract.table.scoring import Scorer
 from stsg.runs.progress import Progress, silent
 from stsg.synchronous.rules import JoinLimits, RuleShape, RuleTable
+from stsg.synchronous.subsets import count_views
 
 if TYPE_CHECKING:
     from extract.table.traits import TraitWeights
 
+LEARNED_FILES = "learned-*.npz"  # in a run's folder
 # A table this small costs a decoder nothing, and its corpus has no rule to spare.
 _FEWEST_RULES_BY_DEFAULT = 100_000
+_MOST_RULES_WITHOUT_PARSER = 6_000_000  # pruning these costs BLEU, so only memory bounds them
 
 
 @dataclass(frozen=True)
@@ -44,8 +57,62 @@ def build_table(
     shape: RuleShape | None = None,
     progress: Progress = silent,
 ) -> RuleTable:
-    """Compose, count, prune and score. The shape is by default the one that the format needs."""
-    return RuleTable.joined(list(table_blocks(run, options, shape, Resources(), progress)))
+    """Compose, count, prune, score and filter: the table that an export writes, but in memory.
+
+    Args:
+        run: The derivations.
+        options: Which rules the table has.
+        shape: What its reader can tell apart and apply; by default, what `options.format` says.
+        progress: Is told of each stage.
+
+    >>> from extract import extract_grammar
+    >>> run = extract_grammar(["(NN tea)"], ["thé"], ["0-0"], settings=Settings(method="ghkm"))
+    >>> sorted(rule.string for rule in build_table(run, TableOptions("jsonl", compose=1)))[-1:]
+    [['thé']]
+    """
+    options = for_format(run.directed(options), run.settings, run.is_parser_free)
+    shape = shape or get_format(options.format, options.tree_side).shape
+    test_input = read_filter(run, options)
+    table = RuleTable.joined(list(table_blocks(run, options, shape, Resources(), progress)))
+    return filtered(table, test_input, shape)
+
+
+def for_format(options: TableOptions, settings: Settings, is_parser_free: bool) -> TableOptions:
+    """With the defaults that suit whoever reads `options.format`."""
+    form = get_format(options.format, options.tree_side)
+    return options.for_run(
+        settings,
+        is_parser_free,
+        for_decoder=form.is_for_decoder,
+        has_room_to_learn=form.takes_extra_features,
+    )
+
+
+def read_filter(
+    run: Run, options: TableOptions, encoding: str = "utf-8"
+) -> Trees | Sentences | None:
+    if options.filter is None:
+        return None
+    return prepare_filter(options.filter, options, run.bitext, run.recipe, encoding)
+
+
+def prepare_filter(
+    source: Source | Trees | Sentences,
+    options: TableOptions,
+    bitext: Bitext,
+    recipe: Recipe,
+    encoding: str = "utf-8",
+) -> Trees | Sentences:
+    test_input = recipe.apply(source, options.direction.source, encoding)
+    require_suitable_input(test_input, bitext)
+    return test_input
+
+
+def filtered(table: RuleTable, test_input: Trees | Sentences | None, shape: RuleShape) -> RuleTable:
+    if test_input is None:
+        return table
+    table = table.with_own_words()
+    return table.select(matching_rules(table, test_input, flat=shape.flat))
 
 
 def table_blocks(
@@ -55,10 +122,13 @@ def table_blocks(
     resources: Resources,
     progress: Progress = silent,
 ) -> Generator[RuleTable]:
-    """`build_table`'s rules, in one or more blocks."""
-    options = options.for_run(run.settings)
-    shape = shape or rule_shape(options.format, options.tree_side)
-    learned = _learn(run, resources, progress) if options.learn else None
+    """The rules in one or more blocks, whatever `options.format` and `options.filter` say.
+
+    The shape, and any option that is None, are by default those for the built-in decoder.
+    """
+    options = options.for_run(run.settings, run.is_parser_free)
+    shape = shape or shape_for(options.tree_side)
+    learned = _learned(run, options.direction, resources, progress) if options.learn else None
     progress("Counting rules", 0, None)
     memory = resources.memory
     if memory and learned:
@@ -73,7 +143,7 @@ def table_blocks(
         scratch=resources.scratch,
         progress=progress,
     ) as counted:
-        (total, blocks), done = counted.best(_budget(options, counted.of_ghkm)), 0
+        (total, blocks), done = counted.best(_budget(run, options, counted.of_ghkm)), 0
         scorer = Scorer(run, options, shape, counted.by_label)
         for block in blocks:
             progress("Scoring rules", done, total)
@@ -82,11 +152,38 @@ def table_blocks(
         progress("Scoring rules", done, total)
 
 
-def _learn(run: Run, resources: Resources, progress: Progress) -> "TraitWeights":
-    """From the run's default tables, so that no option changes the weights or their cost."""
-    from extract.table.learning import learn_traits  # SciPy is slow to load
+def _learned(
+    run: Run, direction: Direction, resources: Resources, progress: Progress
+) -> "TraitWeights":
+    """Fitted once for a run and a direction, and kept in its folder."""
+    from extract.table.traits import TraitWeights  # SciPy is slow to load
 
-    options = TableOptions("travatar", "source", learn=False)
+    def save(weights: TraitWeights, path: Path) -> None:
+        # The run is not locked, and may be read-only. Others would store the same bytes.
+        own = path.with_name(f"{path.stem}-{os.getpid()}.npz")
+        with suppress(OSError):
+            weights.save(own)
+            own.replace(path)
+
+    if direction.tree_side not in run.fitted:
+        bitext = run.bitext
+        parts = (vars(each).values() for each in (bitext.trees, bitext.strings, bitext.links))
+        key = digest(direction.tree_side, run.settings, *map(list, parts), run.samples)
+        path = run.folder and run.folder / LEARNED_FILES.replace("*", key)
+        run.fitted[direction.tree_side] = stored_or_made(
+            path, lambda: _learn(run, direction, resources, progress), save, TraitWeights.load
+        )
+    weights: TraitWeights = run.fitted[direction.tree_side]
+    return weights
+
+
+def _learn(
+    run: Run, direction: Direction, resources: Resources, progress: Progress
+) -> "TraitWeights":
+    """From the run's default tables, so that no option changes the weights or their cost."""
+    from extract.table.learning import learn_traits
+
+    options = TableOptions(tree_side=direction.tree_side, learn=False)
     samples = len(run.samples)
     threads = threads_for_learning(resources.memory, run.bitext, samples, resources.threads)
 
@@ -94,26 +191,29 @@ def _learn(run: Run, resources: Resources, progress: Progress) -> "TraitWeights"
         here = Resources(threads, room_for_fold(part.bitext, samples), None, resources.scratch)
         return table_blocks(part, options, None, here)
 
-    learned = learn_traits(run, blocks_of, threads, progress)
+    learned = learn_traits(run, blocks_of, threads, progress, direction)
     return_freed_memory()
     return learned
 
 
 def _counting(run: Run, options: TableOptions, shape: RuleShape) -> Counting:
     assert options.compose is not None
+    assert options.max_words is not None
     assert options.ghkm_weight is not None
-    share = options.ghkm_weight if run.samples else 1.0
+    share, views = options.ghkm_weight if run.samples else 1.0, count_views(run.bitext)
     return Counting(
-        shape,
+        replace(shape, adjacent=False) if run.is_parser_free else shape,
         JoinLimits(options.compose, options.max_variables, options.max_words),
-        string_is_source=options.tree_side == "target",
-        weights=(share, (1 - share) / max(1, len(run.samples))),
+        string_is_source=not options.direction.reads_trees,
+        weights=(share / views, (1 - share) / max(1, len(run.samples)) / views),
         min_count=options.min_count,
         max_translations=options.max_translations or 0,
     )
 
 
-def _budget(options: TableOptions, ghkm_rules: float) -> float:
+def _budget(run: Run, options: TableOptions, ghkm_rules: float) -> float:
+    if options.size == "auto" and run.is_parser_free:
+        return _MOST_RULES_WITHOUT_PARSER
     if options.size == "auto":
         return max(_FEWEST_RULES_BY_DEFAULT, AUTO_SIZE[options.tree_side] * ghkm_rules)
     return math.inf if options.size in ("all", None) else float(options.size) * ghkm_rules

@@ -113,31 +113,3 @@ def parse_json(path: Path, text: bytes) -> Fields:
 
 def read_json(path: Path) -> dict[str, Any]:
     return parse_json(path, path.read_bytes())
-
-
-# MOVED
-def save_arrays(
-    path: Path, kind: Format, facts: Mapping[str, Any], arrays: Mapping[str, Any]
-) -> None:
-    from stsg.runs import archives
-
-    archives.save_archive(path, kind, facts, arrays)
-
-
-def load_arrays(path: Path, kind: Format) -> tuple[dict[str, Any], dict[str, Any]]:
-    from stsg.runs import archives
-
-    return archives.load_archive(path, kind)[:2]
-
-
-@contextmanager
-def staged_files(folder: Path) -> Iterator[Path]:
-    staging = folder / PARTIAL
-    shutil.rmtree(staging, ignore_errors=True)
-    staging.mkdir()
-    try:
-        yield staging
-        for path in sorted(staging.iterdir()):
-            path.replace(folder / path.name)
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)

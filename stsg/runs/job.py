@@ -34,11 +34,11 @@ class Job:
         self.warnings = warnings  # all that has been logged so far
         self.resumed: Path | None = None  # the folder with the work to go on from
         self.results: Path | None = None  # from `begin` on, the folder to write results in
+        self.heading: dict[str, Any] = {}  # from `begin` on, how the report starts
         self._kind = kind
         self._output: Path | None = None
         self._work: Path | None = None  # the output, or the hidden folder within it
         self._stored: dict[str, Any] = {}  # the manifest in `resumed`
-        self._heading: dict[str, Any] = {}
         self._kept: list[str] = []
 
     @property
@@ -59,12 +59,12 @@ class Job:
         A resumed run must have the same input checksums, and but for those named the same settings.
         """
         settings = json.loads(json.dumps(settings, default=os.fspath))
-        self._heading = self._kind.header() | {"version": version("stsg")}
-        self._heading |= {"settings": settings, "inputs": dict(inputs)}
+        self.heading = self._kind.header() | {"version": version("stsg")}
+        self.heading |= {"settings": settings, "inputs": dict(inputs)}
         if self._work is None:
             return
         if self.resumed:
-            if changes := _changes(self._stored, self._heading, may_grow, may_change):
+            if changes := _changes(self._stored, self.heading, may_grow, may_change):
                 self._refuse(changes)
             self._kept = ownership.kept_patterns(self._stored)
         if self.resumed == self._work:
@@ -81,26 +81,33 @@ class Job:
         shutil.rmtree(self.results, ignore_errors=True)
         self.results.mkdir()
 
-    def keep(self, name: str) -> Path | None:
+    def keep(self, name: str, tail: str = "") -> Path | None:
         """Where to store work that a resumed job can use: a file, or the folder of another job.
 
-        It may be there already. Write it only by `atomic_file` or what is built on that.
+        It may be there already. Write it only by `atomic_file` or what is built on that. With a
+        `tail` such as "/*.txt", the job's own files are those that match `name` followed by it.
         """
-        return self._keep(name, glob.escape(name))
+        if self._work is None:
+            return None
+        assert self.results, "the job has not begun"
+        if (pattern := glob.escape(name) + tail) not in self._kept:
+            self._kept.append(pattern)
+            self._write_manifest({})
+        return self._work / name
 
     def keep_folder(self, name: str, pattern: str = "*") -> Path | None:
         """The same for all that matches `pattern` in a folder, which is made."""
-        folder = self._keep(name, f"{glob.escape(name)}/{pattern}")
+        folder = self.keep(name, f"/{pattern}")
         if folder:
             folder.mkdir(parents=True, exist_ok=True)
         return folder
 
     def checkpoints(self, kind: Format, name: str = "checkpoints") -> Checkpoints:
-        return Checkpoints(self._keep(name, f"{name}/{PATTERN}"), kind)
+        return Checkpoints(self.keep(name, f"/{PATTERN}"), kind)
 
     def finish(self, facts: Mapping[str, Any]) -> dict[str, Any]:
         """Put the results in place, and return the report: settings, checksums, then `facts`."""
-        report = {**self._heading, **facts, "warnings": list(self.warnings)}
+        report = {**self.heading, **facts, "warnings": list(self.warnings)}
         if self._output and self._work and self.results:
             written = {}
             for path in ownership.files_under(self.results):
@@ -114,21 +121,13 @@ class Job:
             ownership.swap_in_next(self._output)
         return report
 
-    def _keep(self, name: str, pattern: str) -> Path | None:
-        if self._work is None:
-            return None
-        assert self.results, "the job has not begun"
-        if pattern not in self._kept:
-            self._kept.append(pattern)
-            self._write_manifest({})
-        return self._work / name
-
     def _write_manifest(self, results: Mapping[str, str]) -> None:
         assert self._work
-        write_json(self._work / MANIFEST, self._heading | {"kept": self._kept, "results": results})
+        files = {"kept": sorted(self._kept), "results": results}
+        write_json(self._work / MANIFEST, self.heading | files)
 
     def _refuse(self, changes: list[str]) -> None:
-        advice = "Resume with what the run began with, or choose another folder."
+        advice = "Resume with what the run began with, choose another folder, or use --overwrite."
         if self.resumed != self._output:
             advice += f" To give up the unfinished work and keep the old, delete {self.resumed}."
         raise StsgError(f"cannot resume {self._output}: {'; '.join(changes)}. {advice}")
@@ -174,7 +173,10 @@ class Job:
         kept = list(ownership.kept_files(self._work, manifest))
         if self._work == self._output:
             if not kept:
-                ownership.remove_files(ownership.own_files(self._work, manifest), self._work)
+                (self._work / MANIFEST).unlink()
+                for path in sorted(self._work.rglob("*"), reverse=True):
+                    with suppress(OSError):
+                        path.rmdir()
         elif all(_is_shared(path, self._output / path.relative_to(self._work)) for path in kept):
             shutil.rmtree(self._work)
 

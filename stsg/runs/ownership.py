@@ -32,13 +32,13 @@ _ADAPTOR_FILES = "model.npz trees.txt lexicon.tsv segmentation.txt grammar.lt re
 _CHECKPOINTS = "checkpoints/**/checkpoint-*.npz"
 _UNLISTED = {
     "stsg-extraction": (
-        f"{_CHECKPOINTS} corpus.npz links.txt",
+        f"{_CHECKPOINTS} corpus.npz links.txt learned-*.npz",
         f"refined-links.txt {_TABLE_FILES}",
     ),
     "stsg-export": ("", _TABLE_FILES),
     "stsg-model": ("", "model.json grammar.npz lm.npz"),
     "stsg-comparison": (
-        "runs/* stages/*.json links-*.npz decoder/* moses corpus/*.gz corpus/README.txt",
+        "runs/*-*/ stages/*-*.json links-*.npz decoder/* moses corpus/*.gz corpus/README.txt",
         "report.html translations/[0-9]*-*.txt",
     ),
     "stsg-adaptor-sample": (f"{_CHECKPOINTS} samples/sweep-*.txt", _ADAPTOR_FILES),

@@ -6,7 +6,7 @@ from corpora.arrays import tree_yields
 from corpora.convert import link_lines, to_link_pairs
 from corpora.demo import write_demo_corpus
 from corpora.errors import StsgError
-from corpora.reading import read_bitext, read_sentences, read_trees
+from corpora.reading import read_pairs, read_sentences, read_trees
 from corpora.text import read_lines
 from extract.alignment import align
 
@@ -17,7 +17,8 @@ def test_the_error_rate_forgives_possible_links():
 
 def test_generated_links_are_found(tmp_path):
     files = write_demo_corpus(tmp_path, train=200, held_out=0)
-    bitext = read_bitext(files.trees, files.strings, None, align=align).bitext
+    pairs = read_pairs(files.trees, files.strings, None)
+    bitext = pairs.linked(align(pairs.trees, pairs.strings)).bitext
     assert alignment_error_rate(link_lines(bitext, 200), read_lines(files.links)) < 0.3
 
 

@@ -63,7 +63,7 @@ def moved(finished, tmp_path):
 def test_the_report_holds_sacrebleus_scores_of_the_stored_translations(corpus, finished):
     folder, report = finished
     assert json.loads((folder / "report.json").read_text())["systems"] == report["systems"]
-    assert [system["name"] for system in report["systems"]] == QUICK.systems
+    assert [system["name"] for system in report["systems"]] == list(QUICK.systems)
     references = [lines(corpus / "test.xx.gz")]
     for system in report["systems"]:
         hypotheses = lines(folder / system["hypotheses"])
@@ -191,13 +191,13 @@ def test_settings_take_their_own_types():
         ({"systems": ["gkhm"]}, "there is no system 'gkhm'"),
         ({"systems": ["ghkm", "ghkm"]}, "twice"),
         ({"systems": ["default:sweep=3"]}, "'sweep' is none of its settings: .*sweeps"),
-        ({"systems": ["default:sweeps=many"]}, "'many' is no value for sweeps"),
+        ({"systems": ["default:sweeps=many"]}, "--sweeps must be a whole number"),
         ({"systems": ["default:binarize=up"]}, "must be one of right"),
         ({"systems": ["travatar:absent.gz"]}, "there is no file"),
         ({"systems": ["niutrans:flat"]}, "cannot use a niutrans table"),
         ({"baseline": "paper"}, "--baseline 'paper' is none of"),
         ({"tokenize": "13b"}, "--tokenize must be one of"),
-        ({"lm": "absent.arpa"}, "absent.arpa is missing"),
+        ({"lm": "absent.arpa"}, "absent.arpa: No such file"),
         ({"decoder": "moses", "decoder_path": "absent"}, "moses is missing"),
     ],
 )

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from corpora.direction import Direction
 from corpora.errors import StsgError
 from corpora.options import CorpusOptions
 from corpora.reading import read_bitext
@@ -28,7 +29,7 @@ def training(end='"'):
 
 
 def held_out(inputs, references, tree_side="source"):
-    return read_held_out("tuning", inputs, [references], tree_side, CorpusOptions())
+    return read_held_out("tuning", inputs, [references], Direction.of(tree_side), CorpusOptions())
 
 
 TRAIN, DEV, TEST = sentences(0, 200), sentences(1, 60), sentences(2, 60)

@@ -10,7 +10,7 @@ from decoder_io.ngram.estimate import estimate
 from decoder_io.weights import starting_weights
 from extract.settings import Settings, TableOptions
 from extract.table import learning
-from extract.table.building import build_table
+from extract.table.building import build_table, for_format
 from stsg.runs.progress import silent
 from tests.examples import pair, random_pairs, run_of
 
@@ -110,9 +110,9 @@ def test_odd_corpora_are_learned_from(pairs):
     ],
 )
 def test_only_the_default_method_learns_unasked(options, settings, learns):
-    assert options.for_run(settings).learn is learns
+    assert for_format(options, settings, False).learn is learns
 
 
-def test_string_to_tree_is_refused():
-    with pytest.raises(StsgError, match="--learn needs --tree-side source"):
-        TableOptions(tree_side="target", learn=True)
+def test_a_format_without_room_for_it_is_refused():
+    with pytest.raises(StsgError, match="niutrans table has no room"):
+        for_format(TableOptions("niutrans", learn=True), Settings(), False)

@@ -2,7 +2,6 @@
 
 import errno
 import gzip
-import importlib.util
 import os
 import shutil
 from dataclasses import replace
@@ -163,11 +162,10 @@ def test_a_moved_run_exports_without_its_corpus(undisturbed, tmp_path):
     assert (tmp_path / "export" / table).read_bytes() == (undisturbed / table).read_bytes()
 
 
-@pytest.mark.skipif(not importlib.util.find_spec("thot"), reason="needs sil-thot")
 def test_the_links_are_stored_and_not_made_again(corpus, tmp_path, monkeypatch):
     unlinked = replace(corpus, links=None)
-    table = extract(unlinked, tmp_path / "run", settings=replace(SETTINGS, sweeps=2))["table"]
-    monkeypatch.setattr(alignment, "_WORKER", tmp_path / "absent.py")
+    table = extract(unlinked, tmp_path / "run", settings=replace(SETTINGS, sweeps=4))["table"]
+    monkeypatch.setattr(alignment, "link_sets", None)
     extract(unlinked, tmp_path / "run", resume=True)
     extract(replace(corpus, links=tmp_path / "run/links.txt"), tmp_path / "linked")
     assert outcome(tmp_path / "run")[table] == outcome(tmp_path / "linked")[table]

@@ -24,9 +24,3 @@ def test_a_tree_side_that_is_given_wins_over_the_default():
     assert unstated.with_default_side("source").tree_side == "source"
     assert TableOptions(tree_side="target").with_default_side("source").tree_side == "target"
     assert unstated.for_run(Settings()).with_default_side("source").tree_side == "target"
-
-
-def test_learning_is_checked_once_the_tree_side_is_known():
-    assert TableOptions(learn=True).with_default_side("source").learn
-    with pytest.raises(StsgError, match="--learn needs --tree-side source"):
-        TableOptions(learn=True).for_run(Settings())

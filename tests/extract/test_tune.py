@@ -20,7 +20,7 @@ QUICK = TuningSettings(rounds=2, n_best=10)
 def corpus(tmp_path_factory):
     """Plain files: 60 lines of each dev and test file, and a GHKM run of the training pairs."""
     folder = tmp_path_factory.mktemp("tune")
-    files = write_demo_corpus(folder / "demo")
+    files = write_demo_corpus(folder / "demo", train=1500, held_out=60)
     extraction = Extraction(settings=Settings.of(method="ghkm"), table=None)
     extraction.run(files.trees, files.strings, files.links, folder / "run")
     for part in ("dev", "test"):
@@ -107,7 +107,7 @@ def test_blank_lines_at_the_end_of_a_file_are_no_sentences(corpus, stsg):
 def test_nothing_is_overwritten_unasked(corpus, model, stsg):
     with pytest.raises(StsgError, match="already holds work"):
         tune(corpus / "run", corpus / "dev.xx", corpus / "dev.en", model)
-    with pytest.raises(StsgError, match="would delete the input"):
+    with pytest.raises(StsgError, match="another command's work"):
         tune(corpus / "run", corpus / "dev.xx", corpus / "dev.en", corpus / "run", overwrite=True)
     assert "--overwrite" in stsg("lm", "-o", corpus / "lm.gz", stdin="a", succeeds=False).stderr
 

@@ -76,13 +76,13 @@ def _examples(scored: HeldOut, by_system: Mapping[str, list[str]]) -> list[dict[
     spaced = np.unique(np.linspace(0, len(chosen) - 1, _TRANSLATIONS).astype(int))
     examples = []
     for index in (chosen[place] for place in spaced):
-        references = [lines[index] for lines in scored.reference_lines]
+        references = [lines[index] for lines in scored.written]
         expected = {word for reference in references for word in reference.split(" ")}
         marked = {
             name: [(word, word in expected) for word in lines[index].split(" ")]
             for name, lines in by_system.items()
         }
-        source = scored.source_lines[index]
+        source = (scored.raw.lines if scored.raw else scored.source_lines)[index]
         examples.append(
             {"line": index + 1, "source": source, "references": references, "outputs": marked}
         )
