@@ -16,7 +16,7 @@ from extract.settings import Settings
 from stsg.runs.checkpoints import Checkpoint, Checkpoints, run_sweeps
 from stsg.runs.progress import Progress
 from stsg.synchronous import Pairs
-from stsg.synchronous.bases import BASES
+from stsg.synchronous.bases import get_base
 from stsg.synchronous.derivations import Derivations, ghkm
 from stsg.synchronous.sampler import Sampler
 from stsg.synchronous.seated import Backoff, SeatedSampler, number_families
@@ -215,7 +215,7 @@ def new_sampler(
 ) -> Sampler | SeatedSampler:
     """The sampler for the settings' prior, at the end of `chain`."""
     state = chain.states[len(chain.sweeps)].copy() if chain.sweeps else ghkm(bitext)
-    pairs, make_base = Pairs(bitext), BASES[settings.base]
+    pairs, make_base = Pairs(bitext), get_base(settings.base)
     base, fit_alpha, backoff = make_base(pairs, None), settings.alpha == "fit", None
     if not settings.keeps_tables:
         shared = pairs, base, state, min(shards, len(bitext))

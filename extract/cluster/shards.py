@@ -13,7 +13,7 @@ from corpora.errors import StsgError
 from extract.cluster.connection import Cluster, WorkerLostError
 from stsg.pitman_yor import Restaurants
 from stsg.synchronous import Pairs
-from stsg.synchronous.bases import BaseTables
+from stsg.synchronous.bases.tables import BaseTables
 from stsg.synchronous.derivations import Derivations
 from stsg.synchronous.shards import Answer, Shard, Sweep, batches_for
 from stsg.synchronous.subsets import Rows, subset

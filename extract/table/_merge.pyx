@@ -28,6 +28,8 @@ cdef packed struct Counted:
     float count
     float source_count  # of all rules with its source side
     float target_count  # likewise; filled in last
+    float usual_count  # these two, under the counting's usual weights
+    float usual_source_count
     int32_t target  # its target side, among those that were merged with it
     uint16_t priority  # pruning drops the lowest first
 
@@ -42,7 +44,7 @@ cdef struct Merged:  # a rule, with the counts of all its tallies
 
 COUNTED = np.dtype([
     ("place", PLACE), ("count", "f4"), ("source_count", "f4"), ("target_count", "f4"),
-    ("target", "i4"), ("priority", "u2"),
+    ("usual_count", "f4"), ("usual_source_count", "f4"), ("target", "i4"), ("priority", "u2"),
 ])
 SIDE = np.dtype([("key", "u8"), ("count", "f8", 2)])
 PRIORITIES = 1 << 16
@@ -85,6 +87,7 @@ def merge(const Tally[::1] tallies, counting, int labels):
     cdef Side[::1] sides = side_array
     cdef double[:, ::1] by_label = np.zeros((labels, 2))
     cdef double[2] weights = list(counting.weights), of_source
+    cdef double[2] usual = list(counting.usual_weights or counting.weights)
     cdef double min_count = counting.min_count, mean
     cdef Py_ssize_t most = counting.max_translations or count
     cdef KeyIndex targets = KeyIndex()
@@ -124,7 +127,8 @@ def merge(const Tally[::1] tallies, counting, int labels):
             for i in range(min(ranking.size(), <size_t>most)):
                 rule, mean = &rules[ranking[i].second], -ranking[i].first
                 counted[kept] = Counted(
-                    rule.first.place, mean, weighed(of_source, weights), 0, rule.target,
+                    rule.first.place, mean, weighed(of_source, weights), 0,
+                    weighed(rule.count, usual), weighed(of_source, usual), rule.target,
                     priority(rule.first, mean),
                 )
                 kept += 1

@@ -51,6 +51,7 @@ class Counting:
     weights: tuple[float, float] = (1.0, 0.0)  # of a use by GHKM, and by one sample
     min_count: float = 0.0
     max_translations: int = 0
+    usual_weights: tuple[float, float] | None = None  # for a second count; by default, `weights`
 
 
 class _Dealt(NamedTuple):

@@ -16,7 +16,8 @@ from stsg._random cimport Random, random_bits, scramble, seeded, uniform
 from stsg.adaptor._chart cimport BEST, Chart, Choice, Item, Match, Step
 from stsg.adaptor._state cimport JOIN, OPEN, RULE, Event, State, store
 from stsg.adaptor._yields cimport NONE, Yields
-from stsg.pitman_yor._restaurants cimport NO_TABLE, Restaurants, find_slot
+from stsg.pitman_yor._predictive cimport Process, joining_weight
+from stsg.pitman_yor._restaurants cimport NO_TABLE, find_dish, process_of
 
 import numpy as np
 
@@ -158,8 +159,11 @@ cdef class Sampler:
             return None
         self.state.freeze(self.chart)
         cdef const int32_t* tokens = &self.tokens[self.start[string]]
-        self.chart.read(tokens, self._length(string), 0, self.state.yields)
-        if self.chart.fill_best() == -INFINITY:
+        cdef double best
+        with nogil:
+            self.chart.read(tokens, self._length(string), 0, self.state.yields)
+            best = self.chart.fill_best()
+        if best == -INFINITY:
             return None
         self._draw()
         nodes = self.state.flattened(self.state.items, [])
@@ -261,7 +265,7 @@ cdef class Sampler:
             adaptor, self.chart.tokens + task.start, task.end - task.start
         )
         cdef double old = self.state.yields.entries[entry].weight, new
-        cdef int32_t table = NO_TABLE
+        cdef int32_t table = NO_TABLE, dish
         if old and not self.never_joins:
             new = self.chart.weights[self.state.rule_prior.size() + adaptor]
             if self.chart.power == 1:
@@ -269,13 +273,11 @@ cdef class Sampler:
             else:
                 new = self.chart.power * log(new / old)
                 old, new = 1, exp(new + self.chart.log_value(base, task.start, task.end))
+            dish = find_dish(self.state.restaurants, random_key(0, entry))
             if self.chart.domain == BEST:
-                table = largest_table(self.state.restaurants, entry) if old >= new else NO_TABLE
+                table = self.state.restaurants.largest_table(dish) if old >= new else NO_TABLE
             elif uniform(&self.random) * (old + new) < old:
-                table = self.state.restaurants.pick_table(
-                    random_key(0, entry), self.state.restaurants.rooms[adaptor].discount,
-                    &self.random
-                )
+                table = self.state.restaurants.draw_table(dish, &self.random)
         if table != NO_TABLE:
             return self.state.join_table(table, task.start, task.end)
         self.tasks.push_back(Task(~entry, task.start, task.end, self.state.items.size()))
@@ -288,6 +290,7 @@ cdef class Sampler:
         cdef const double* norms = self.chart.norms.data()
         cdef double power = self.chart.power, product = 1, total = 0, opening, frozen, new, share
         cdef const Event* event
+        cdef const Process* process
         cdef const Match* match
         cdef int adaptor, symbol
         cdef size_t place
@@ -313,16 +316,7 @@ cdef class Sampler:
                 new = max(new, -1e9)  # one that underflowed must not make this infinite
                 total += log_add(power * log(event.cached), new) - log_add(power * log(frozen), new)
             if power != 1 and event.kind == JOIN:  # tables are picked without the power
-                share = (event.size - self.state.restaurants.rooms[adaptor].discount) / event.cached
+                process = process_of(self.state.restaurants, adaptor)
+                share = joining_weight(process, event.size, 1) / event.cached
                 total += (power - 1) * log(share)
         return total + power * log(product)
-
-
-cdef int32_t largest_table(Restaurants restaurants, int32_t entry) noexcept nogil:
-    cdef uint64_t slot = find_slot(&restaurants.menu, random_key(0, entry))
-    cdef int32_t table = restaurants.seatings[slot].newest_table, largest = table
-    while table != NO_TABLE:
-        if restaurants.tables[table].customers >= restaurants.tables[largest].customers:
-            largest = table
-        table = restaurants.tables[table].older
-    return largest

@@ -4,7 +4,15 @@ cimport cython
 from libc.math cimport lgamma, log
 
 from stsg._keys cimport random_key
-from stsg.pitman_yor._restaurants cimport NO_TABLE, Room, Table, find_slot
+from stsg.pitman_yor._predictive cimport Process, joining_weight, opening_weight, total_weight
+from stsg.pitman_yor._restaurants cimport (
+    NO_TABLE,
+    Dish,
+    dish_at,
+    process_of,
+    restaurant_of,
+    table_at,
+)
 
 import numpy as np
 
@@ -66,7 +74,7 @@ cdef class State:
     def to_arrays(self):
         """The fields of a `Snapshot`. Equal states give equal arrays, whatever their history."""
         cdef vector[int32_t] order, number, tokens, yield_tokens, yield_start = [0]
-        cdef const Table* tables = self.restaurants.tables.data()
+        cdef Restaurants seats = self.restaurants
         cdef int32_t table, first
         cdef int adaptor
         number.assign(self.labels.size(), <int32_t>NO_TABLE)
@@ -75,27 +83,24 @@ cdef class State:
             for first in self.listed[adaptor]:
                 self.list_tables(self.labels[first])
                 # A dish's tables go oldest first, as draws among them depend on their order.
-                table = first if number[first] == NO_TABLE else NO_TABLE
-                while table != NO_TABLE and tables[table].older != NO_TABLE:
-                    table = tables[table].older
-                while table != NO_TABLE:
+                table = dish_at(seats, table_at(seats, first).dish).oldest_table
+                while table != NO_TABLE and number[table] == NO_TABLE:
                     number[table] = order.size()
                     order.push_back(table)
                     self.yields.spell(self.table_entry[table], tokens)
                     yield_tokens.insert(yield_tokens.end(), tokens.begin(), tokens.end())
                     yield_start.push_back(yield_tokens.size())
-                    table = tables[table].newer
-        rooms = [self.restaurants.room(adaptor) for adaptor in range(len(self.restaurants))]
+                    table = table_at(seats, table).newer
         label_start, label_items = pack(self.labels, order, number)
         derivation_start, derivation_items = pack(
             self.derivations, range(self.derivations.size()), number
         )
         return {
             "rule_count": np.array(self.rule_count, np.int64),
-            "discount": np.array([room["discount"] for room in rooms], float),
-            "concentration": np.array([room["concentration"] for room in rooms], float),
-            "table_adaptor": np.array([tables[table].restaurant for table in order], np.int32),
-            "table_customers": np.array([tables[table].customers for table in order], np.int32),
+            "discount": np.array([each["discount"] for each in seats], float),
+            "concentration": np.array([each["concentration"] for each in seats], float),
+            "table_adaptor": np.array([restaurant_of(seats, table) for table in order], np.int32),
+            "table_customers": np.array([table_at(seats, t).customers for t in order], np.int32),
             "yield_start": np.array(yield_start, np.int64),
             "yield_tokens": np.array(yield_tokens, np.int32),
             "label_start": label_start,
@@ -135,7 +140,7 @@ cdef class State:
         return self._count_rule(rule, 1)
 
     cdef int join_table(self, int32_t table, int start, int end) except -1 nogil:
-        cdef int customers = self.restaurants.tables[table].customers
+        cdef int customers = table_at(self.restaurants, table).customers
         self._log_seat(JOIN, table, self.table_entry[table], customers, start, end)
         self.restaurants.join(table)
         self._weigh_yield(table)
@@ -162,7 +167,7 @@ cdef class State:
         return table
 
     cdef int withdraw(self, const Item* items, int size, int offset) except -1 nogil:
-        cdef int place, start, end, label_size
+        cdef int place, start, end, label_size, customers
         cdef int32_t what, table
         for place in range(size - 1, -1, -1):
             what = items[place].what
@@ -181,10 +186,8 @@ cdef class State:
                 self.withdraw(self.labels[table].data(), label_size, start)
             else:
                 self._weigh_yield(table)
-                self._log_seat(
-                    JOIN, table, self.table_entry[table], self.restaurants.tables[table].customers,
-                    start, end
-                )
+                customers = table_at(self.restaurants, table).customers
+                self._log_seat(JOIN, table, self.table_entry[table], customers, start, end)
         return 0
 
     cdef int replay(self, const vector[Event]& withdrawn) except -1 nogil:
@@ -208,7 +211,7 @@ cdef class State:
 
     cdef void freeze(self, Chart chart) noexcept nogil:
         cdef int32_t rule, parent
-        cdef const Room* room
+        cdef const Process* process
         cdef size_t adaptor
         for rule in self.changed_rules:
             parent = self.rule_parent[rule]
@@ -217,17 +220,15 @@ cdef class State:
                 self.parent_prior[parent] + self.learns_rules * self.parent_count[parent]
             )
         self.changed_rules.clear()
-        for adaptor in range(self.restaurants.rooms.size()):
-            room = &self.restaurants.rooms[adaptor]
-            chart.weights[self.rule_prior.size() + adaptor] = (
-                room.concentration + room.discount * room.tables
-            )
-            chart.norms[chart.adaptor_symbol[adaptor]] = 1 / (room.customers + room.concentration)
+        for adaptor in range(chart.adaptor_symbol.size()):
+            process = process_of(self.restaurants, adaptor)
+            chart.weights[self.rule_prior.size() + adaptor] = opening_weight(process)
+            chart.norms[chart.adaptor_symbol[adaptor]] = 1 / total_weight(process)
 
     cdef void weigh_yields(self) noexcept nogil:
         cdef size_t table
         for table in range(self.table_entry.size()):
-            if self.restaurants.tables[table].customers:
+            if table_at(self.restaurants, table).customers:
                 self._weigh_yield(table)
 
     cdef int list_derivations(self) except -1 nogil:
@@ -247,7 +248,7 @@ cdef class State:
             table = ~items[place].what
             if table >= 0 and not self.is_listed[table]:
                 self.is_listed[table] = True
-                self.listed[self.restaurants.tables[table].restaurant].push_back(table)
+                self.listed[restaurant_of(self.restaurants, table)].push_back(table)
         return 0
 
     cdef void mark_cuts(
@@ -275,7 +276,7 @@ cdef class State:
             else:
                 first = len(nodes)
                 self.flattened(self.labels[~what], nodes)
-                nodes[first] = (nodes[first][0], self.restaurants.tables[~what].customers)
+                nodes[first] = (nodes[first][0], table_at(self.restaurants, ~what).customers)
         return nodes
 
     cdef inline double _rule_probability(self, int32_t rule) noexcept nogil:
@@ -294,23 +295,21 @@ cdef class State:
         self, Kind kind, int32_t table, int32_t entry, int size, int start, int end
     ) except -1 nogil:
         """Call while the customer is not seated."""
-        cdef const Room* room = &self.restaurants.rooms[self.yields.entries[entry].adaptor]
-        cdef double weight = room.concentration + room.discount * room.tables if kind == OPEN else 1
+        cdef int adaptor = self.yields.entries[entry].adaptor
+        cdef const Process* process = process_of(self.restaurants, adaptor)
+        cdef double weight = opening_weight(process) if kind == OPEN else 1
         self.events.push_back(
             Event(
-                weight / (room.customers + room.concentration), self.yields.entries[entry].weight,
+                weight / total_weight(process), self.yields.entries[entry].weight,
                 kind, table, entry, size, start, end
             )
         )
         return 0
 
     cdef inline void _weigh_yield(self, int32_t table) noexcept nogil:
-        cdef const Table* seated = &self.restaurants.tables[table]
-        cdef size_t slot = find_slot(&self.restaurants.menu, seated.dish)
-        self.yields.entries[self.table_entry[table]].weight = (
-            self.restaurants.slots[slot].customers
-            - self.restaurants.rooms[seated.restaurant].discount
-            * self.restaurants.seatings[slot].tables
+        cdef const Dish* dish = dish_at(self.restaurants, table_at(self.restaurants, table).dish)
+        self.yields.entries[self.table_entry[table]].weight = joining_weight(
+            process_of(self.restaurants, dish.origin.restaurant), dish.customers, dish.tables
         )
 
 

@@ -1,5 +1,11 @@
 """The likelihood of restaurants, and sampling of their hyperparameters.
 
+Multiplying up the predictive rule, a seating of n customers at m tables of sizes s has probability
+
+    (b + a)(b + 2a)..(b + (m - 1)a) / (b + 1)(b + 2)..(b + n - 1)  ×  ∏ (1 - a)(2 - a)..(s - 1 - a)
+
+(Pitman 1995). `log_openings` is the first factor, and `log_seating` the whole.
+
 No result depends on where dishes or tables lie in memory, so a resumed run repeats exactly.
 """
 
@@ -10,7 +16,8 @@ from libcpp.pair cimport pair
 from libcpp.vector cimport vector
 
 from stsg._random cimport Random, random_bits, scramble, seeded, uniform
-from stsg.pitman_yor._restaurants cimport Restaurants, Room
+from stsg.pitman_yor._predictive cimport Process
+from stsg.pitman_yor._restaurants cimport Dish, Restaurants, restaurant_of
 
 cdef extern from *:
     ctypedef long long FixedPoint "__int128_t"
@@ -19,62 +26,64 @@ cdef double FIXED_POINT_UNIT = 2.0 ** 30
 
 ctypedef ordered_map[int32_t, int64_t] Histogram  # table size to number of tables
 
-cdef struct Posterior:
-    Room room
+cdef struct Posterior:  # of one restaurant's hyperparameters
+    Process process  # with the values last tried
     Histogram* sizes
-    double prior[2]
+    double prior[2]  # the Gamma's shape and scale, or the Beta's parameters
 
 ctypedef double (*LogDensity)(Posterior* posterior, double x) noexcept nogil
 
 
 cdef inline double log_rising(double x, double n) noexcept nogil:
-    """log x(x + 1)..(x + n - 1). For large x, a difference of lgammas would cancel."""
+    """log x(x + 1)..(x + n - 1). For large x, lgammas would cancel, so Stirling's series."""
     if x < 1e5:
         return lgamma(x + n) - lgamma(x)
     return (x - 0.5) * log1p(n / x) + n * (log(x + n) - 1) - n / (12 * x * (x + n))
 
 
-cdef double log_openings(const Room* room) noexcept nogil:
+cdef double log_openings(const Process* process) noexcept nogil:
     """The part of the seating's log-probability that depends on the concentration."""
-    if room.customers == 0:
+    if process.customers == 0:
         return 0
-    cdef double a = room.discount, b = room.concentration, later = room.tables - 1
+    cdef double a = process.discount, b = process.concentration, later = process.tables - 1
     cdef double opened = later * log(a) + log_rising(b / a + 1, later) if a else later * log(b)
-    return opened - log_rising(b + 1, room.customers - 1)
+    return opened - log_rising(b + 1, process.customers - 1)
 
 
-cdef double log_seating(const Room* room, Histogram* sizes) noexcept nogil:
-    cdef double total = log_openings(room)
+cdef double log_seating(const Process* process, Histogram* sizes) noexcept nogil:
+    cdef double total = log_openings(process)
     cdef pair[int32_t, int64_t] size
     for size in sizes[0]:
-        total += size.second * log_rising(1 - room.discount, size.first - 1)
+        total += size.second * log_rising(1 - process.discount, size.first - 1)
     return total
 
 
 cdef int count_sizes(Restaurants restaurants, vector[Histogram]& sizes) except -1 nogil:
     cdef size_t table
-    sizes.resize(restaurants.rooms.size())
-    for table in range(restaurants.tables.size()):
-        if restaurants.tables[table].customers:
-            sizes[restaurants.tables[table].restaurant][restaurants.tables[table].customers] += 1
+    sizes.resize(restaurants._processes.size())
+    for table in range(restaurants._tables.size()):
+        if restaurants._tables[table].customers:
+            sizes[restaurant_of(restaurants, table)][restaurants._tables[table].customers] += 1
     return 0
 
 
 cdef double log_marginal(Restaurants restaurants) except? 1 nogil:
+    """Of Dirichlet processes: ∏ Γ(b) / Γ(b + n) over restaurants, times ∏ Γ(b·P₀ + nd) / Γ(b·P₀)
+    over dishes. A dish's first factor, b·P₀, is kept as a logarithm since it may underflow."""
     cdef vector[double] log_concentration
     cdef FixedPoint total = 0  # integers add up to the same in any order
     cdef double term, normaliser = 0
     cdef size_t slot
-    cdef Room room
-    for room in restaurants.rooms:
-        log_concentration.push_back(log(room.concentration))
-        normaliser += log_rising(room.concentration, room.customers)
-    for slot in range(restaurants.slots.size()):
-        if restaurants.slots[slot].customers:
-            term = restaurants.dishes[slot].log_base
-            term += log_concentration[restaurants.dishes[slot].restaurant]
-            if restaurants.slots[slot].customers > 1:
-                term += log_rising(exp(term) + 1, restaurants.slots[slot].customers - 1)
+    cdef Process process
+    for process in restaurants._processes:
+        log_concentration.push_back(log(process.concentration))
+        normaliser += log_rising(process.concentration, process.customers)
+    for slot in range(restaurants._mask + 1):
+        if restaurants._slots[slot].value:
+            term = restaurants._origins[slot].log_base
+            term += log_concentration[restaurants._origins[slot].restaurant]
+            if restaurants._slots[slot].value > 1:
+                term += log_rising(exp(term) + 1, restaurants._slots[slot].value - 1)
             total += llrint(term * FIXED_POINT_UNIT)
     return <double>total / FIXED_POINT_UNIT - normaliser
 
@@ -89,53 +98,68 @@ def log_likelihood(Restaurants restaurants not None):
         if restaurants.has_tables:
             count_sizes(restaurants, sizes)
             for restaurant in range(sizes.size()):
-                total += log_seating(&restaurants.rooms[restaurant], &sizes[restaurant])
+                total += log_seating(&restaurants._processes[restaurant], &sizes[restaurant])
         else:
             total = log_marginal(restaurants)
     return total
 
 
-cdef void draw_table_counts(Restaurants restaurants, Room* rooms, uint64_t seed) noexcept nogil:
-    """Where no seating is kept, draw the number of tables from its posterior (Antoniak 1974)."""
+def log_base_draws(Restaurants restaurants not None, int first=0):
+    """The sum of each table's log base probability, in the restaurants from `first` on."""
+    cdef int64_t total = 0  # in fixed point, as above
+    cdef Dish dish
+    for dish in restaurants._dishes:
+        if dish.origin.restaurant >= first:
+            total += dish.tables * llrint(dish.origin.log_base * (1 << 24))
+    return <double>total / (1 << 24)
+
+
+cdef void draw_table_counts(
+    Restaurants restaurants, Process* processes, uint64_t seed
+) noexcept nogil:
+    """Where no seating is kept, draw the number of tables from its posterior (Antoniak 1974).
+
+    A dish's customer who finds k before her opens a table with probability b·P₀ / (b·P₀ + k). The
+    random numbers come from the dish's key, and so not from the order of the slots.
+    """
     cdef size_t slot
     cdef int32_t seated
     cdef int64_t tables
     cdef uint64_t state
-    cdef double weight
-    cdef Room* room
-    for slot in range(restaurants.slots.size()):
-        if restaurants.slots[slot].customers == 0:
+    cdef double weight, draw
+    cdef Process* process
+    for slot in range(restaurants._mask + 1):
+        if restaurants._slots[slot].value == 0:
             continue
-        room = &rooms[restaurants.dishes[slot].restaurant]
+        process = &processes[restaurants._origins[slot].restaurant]
         tables = 1
-        if restaurants.slots[slot].customers > 1:
-            weight = room.concentration * exp(restaurants.dishes[slot].log_base)
-            state = restaurants.slots[slot].high ^ seed
-            for seated in range(1, restaurants.slots[slot].customers):
-                tables += (
-                    <int64_t>(scramble(state + seated) >> 11) * (weight + seated)
-                    < weight * 9007199254740992.0
-                )
-        room.tables += tables
+        if restaurants._slots[slot].value > 1:
+            weight = process.concentration * exp(restaurants._origins[slot].log_base)
+            state = restaurants._slots[slot].high ^ seed
+            for seated in range(1, restaurants._slots[slot].value):
+                draw = <int64_t>(scramble(state + seated) >> 11) / 2.0 ** 53  # as `uniform`
+                tables += draw * (weight + seated) < weight
+        process.tables += tables
 
 
 cdef double concentration_density(Posterior* posterior, double log_value) noexcept nogil:
+    """Of log b, in which steps of 1 suit any size of b. The Jacobian cancels the Gamma's -1."""
     if not -300 < log_value < 300:
         return -INFINITY
-    posterior.room.concentration = exp(log_value)
+    posterior.process.concentration = exp(log_value)
     return (
-        log_openings(&posterior.room)
+        log_openings(&posterior.process)
         + posterior.prior[0] * log_value
-        - posterior.room.concentration / posterior.prior[1]
+        - posterior.process.concentration / posterior.prior[1]
     )
 
 
 cdef double discount_density(Posterior* posterior, double value) noexcept nogil:
-    if not 0 < value < 1 or value <= -posterior.room.concentration:
+    if not 0 < value < 1 or value <= -posterior.process.concentration:
         return -INFINITY
-    posterior.room.discount = value
+    posterior.process.discount = value
     return (
-        log_seating(&posterior.room, posterior.sizes)
+        log_seating(&posterior.process, posterior.sizes)
         + (posterior.prior[0] - 1) * log(value)
         + (posterior.prior[1] - 1) * log1p(-value)
     )
@@ -179,7 +203,7 @@ def resample_hyperparameters(
     cdef double[2] gamma = list(concentration_prior or (1, 1))
     cdef double[2] beta = list(discount_prior or (1, 1))
     cdef Random random = seeded(seed, stream)
-    cdef vector[Room] rooms = restaurants.rooms
+    cdef vector[Process] processes = restaurants._processes
     cdef vector[Histogram] sizes
     cdef Posterior posterior
     cdef size_t restaurant
@@ -188,18 +212,18 @@ def resample_hyperparameters(
     with nogil:
         count_sizes(restaurants, sizes)
         if not restaurants.has_tables:
-            draw_table_counts(restaurants, rooms.data(), random_bits(&random))
-        for restaurant in range(rooms.size()):
-            posterior.room = rooms[restaurant]
+            draw_table_counts(restaurants, processes.data(), random_bits(&random))
+        for restaurant in range(processes.size()):
+            posterior.process = processes[restaurant]
             posterior.sizes = &sizes[restaurant]
             for _step in range(steps):
                 if fit_concentration:
                     posterior.prior = gamma
                     # The prior has no mass at or below 0, where a Pitman-Yor process may start.
-                    start = log(min(max(posterior.room.concentration, 1e-130), 1e130))
+                    start = log(min(max(posterior.process.concentration, 1e-130), 1e130))
                     slice_step(concentration_density, &posterior, start, &random)
-                if fit_discount and posterior.room.discount:
+                if fit_discount and posterior.process.discount:
                     posterior.prior = beta
-                    slice_step(discount_density, &posterior, posterior.room.discount, &random)
-            restaurants.rooms[restaurant].discount = posterior.room.discount
-            restaurants.rooms[restaurant].concentration = posterior.room.concentration
+                    slice_step(discount_density, &posterior, posterior.process.discount, &random)
+            restaurants._processes[restaurant].discount = posterior.process.discount
+            restaurants._processes[restaurant].concentration = posterior.process.concentration

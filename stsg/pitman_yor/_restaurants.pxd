@@ -1,103 +1,137 @@
-# Many Pitman-Yor restaurants in one open-addressing table. They know no model: a dish is a key
-# whose top 96 bits look random and differ between restaurants, and the caller gives its base
-# probability. With 10⁹ dishes, the chance that any two share those bits is below 10⁻¹¹.
+# The counts of many restaurants, in one hash table. They know no model: a dish is a key whose top
+# 96 bits look random and differ between restaurants, and the caller gives its base probability.
+# With 10⁹ dishes, the chance that any two share those bits is below 10⁻¹¹.
 #
-# Invariants: a slot is empty if and only if it has no customers; at most half the slots are full;
-# no empty slot lies between a dish and its home slot. Seating or unseating moves slots, but a
-# table keeps its number until it closes. One thread at a time may use an object.
+# What begins with an underscore is this package's own. Samplers read through the functions at the
+# end of this file, whose pointers hold until the next change. An object serves one thread.
+#
+# The table is probed linearly from the start of the key's cache line. At most half the slots are
+# full, and no empty slot lies between a dish and its home.
 
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libcpp.vector cimport vector
 
 from stsg._keys cimport Key, prefetch
 from stsg._random cimport Random
+from stsg.pitman_yor._predictive cimport Process
 
 cdef enum:
     NO_TABLE = -1
+    NO_DISH = 0  # a dish with no customers and no tables
+    SLOTS_IN_A_LINE = 4
 
-cdef struct Slot:  # all that a look-up touches: four to a cache line
-    uint64_t high
-    uint32_t low
-    int32_t customers
+cdef struct Slot:  # all that a look-up touches
+    uint64_t high  # the key's top 64 bits
+    uint32_t low  # its next 32
+    int32_t value  # with tables, the dish's number; without, its customers; 0 if empty
 
-cdef struct Dish:
+cdef packed struct Origin:  # what the likelihood needs to know of a dish
     double log_base
     int32_t restaurant
 
-cdef struct Seating:
+cdef struct Dish:  # it keeps its number while it has a customer
+    Key key
+    Origin origin
+    int32_t customers
     int32_t tables
-    int32_t newest_table
     int32_t oldest_table
+    int32_t newest_table
 
-cdef struct Table:
-    Key dish
+cdef struct Table:  # it keeps its number until it closes
+    int32_t dish
     int32_t customers  # 0 once closed
-    int32_t restaurant
-    int32_t older  # among the dish's tables
+    int32_t older  # its neighbours among the dish's tables, or NO_TABLE
     int32_t newer
-
-cdef struct Room:
-    double discount
-    double concentration
-    int64_t customers
-    int64_t tables
-
-cdef struct Menu:
-    Slot* slots
-    uint64_t mask
-    int shift
 
 
 cdef class Restaurants:
     # Without tables, every discount is 0 and the seating is summed out, which is faster.
     cdef readonly bint has_tables
-    cdef Menu menu
     cdef readonly int64_t dish_count
-    cdef vector[Slot] slots
-    cdef vector[Dish] dishes  # by slot
-    cdef vector[Seating] seatings  # by slot, if has_tables
-    cdef vector[Table] tables
-    cdef vector[int32_t] closed_tables
-    cdef vector[Room] rooms
+    cdef vector[Process] _processes
+    cdef vector[Slot] _slot_storage
+    cdef Slot* _slots  # within that, at the start of a cache line
+    cdef uint64_t _mask  # the number of slots, less 1
+    cdef int _shift  # leaves as many of a key's bits as number the cache lines
+    cdef vector[Origin] _origins  # by slot; only without tables
+    cdef vector[Dish] _dishes  # this and the rest, only with tables
+    cdef vector[Table] _tables
+    cdef vector[int32_t] _free_dishes, _free_tables
 
-    cdef double probability(self, int restaurant, Key dish, double base) noexcept nogil
+    # That the next customer takes this dish.
+    cdef double probability(self, int restaurant, Key key, double base) noexcept nogil
     # These two return 1 if a table opened or closed: then the caller updates its base.
-    cdef int seat(self, int restaurant, Key dish, double log_base, Random* random) except -1 nogil
-    cdef int unseat(self, Key dish, Random* random) except -1 nogil
+    cdef int seat(self, int restaurant, Key key, double log_base, Random* random) except -1 nogil
+    cdef int unseat(self, Key key, Random* random) except -1 nogil
 
-    # For models that label their tables. These need has_tables.
-    cdef int32_t open_table(self, int restaurant, Key dish, double log_base) except -1 nogil
+    # For models that choose their own tables.
+    cdef int32_t open_table(self, int restaurant, Key key, double log_base) except -1 nogil
     cdef void join(self, int32_t table) noexcept nogil
     cdef int leave(self, int32_t table) except -1 nogil  # 1 if it closed
-    # One of a seated dish's tables, in proportion to its customers less `discount`.
-    cdef int32_t pick_table(self, Key dish, double discount, Random* random) noexcept nogil
+    # The table that a customer joins, given that it is one of this dish's.
+    cdef int32_t draw_table(self, int32_t dish, Random* random) noexcept nogil
+    cdef int32_t largest_table(self, int32_t dish) noexcept nogil  # the oldest, among equals
 
-    cdef uint64_t _add_customer(self, int restaurant, Key dish, double log_base) except? 0 nogil
-    cdef void _remove_customer(self, uint64_t slot) noexcept nogil
+    cdef int32_t _draw_table(self, int32_t dish, Process process, Random* random) noexcept nogil
+    cdef uint64_t _claim_slot(self, Key key) except? 0 nogil
+    cdef void _free_slot(self, uint64_t slot) noexcept nogil
     cdef int _resize(self, int bits) except -1 nogil
 
 
-cdef inline uint64_t find_slot(const Menu* menu, Key dish) noexcept nogil:
+cdef inline uint64_t _home(Restaurants restaurants, uint64_t high) noexcept nogil:
+    return (high >> restaurants._shift) * SLOTS_IN_A_LINE
+
+
+cdef inline uint64_t _find_slot(Restaurants restaurants, Key key) noexcept nogil:
     """The dish's slot, or the empty one where it would go."""
-    cdef uint64_t high = <uint64_t>(dish >> 64)
-    cdef uint32_t low = <uint32_t>(dish >> 32)
-    cdef uint64_t slot = high >> menu.shift
-    while menu.slots[slot].customers and (
-        menu.slots[slot].high != high or menu.slots[slot].low != low
-    ):
-        slot = (slot + 1) & menu.mask
+    cdef const Slot* slots = restaurants._slots
+    cdef uint64_t high = <uint64_t>(key >> 64), slot = _home(restaurants, high)
+    cdef uint32_t low = <uint32_t>(key >> 32)
+    while (slots[slot].value != 0) & ((slots[slot].high != high) | (slots[slot].low != low)):
+        slot = (slot + 1) & restaurants._mask
     return slot
 
 
-cdef inline int32_t customers_of(const Menu* menu, Key dish) noexcept nogil:
-    # Whether a dish is seated is a coin toss, so only the rarer collision is given a branch.
-    cdef uint64_t high = <uint64_t>(dish >> 64)
-    cdef const Slot* home = menu.slots + (high >> menu.shift)
-    cdef uint64_t difference = (home.high ^ high) | (home.low ^ <uint32_t>(dish >> 32))
-    if difference & -<uint64_t>(home.customers != 0):
-        return menu.slots[find_slot(menu, dish)].customers
-    return home.customers
+cdef inline int32_t _value_of(Restaurants restaurants, Key key) noexcept nogil:
+    # Whether a dish is there is a coin toss, so its home line is searched without a branch. Only
+    # the rare dish that is not in a full line needs more.
+    cdef uint64_t high = <uint64_t>(key >> 64)
+    cdef uint32_t low = <uint32_t>(key >> 32)
+    cdef const Slot* line = restaurants._slots + _home(restaurants, high)
+    cdef int32_t value = 0
+    cdef int k
+    for k in range(SLOTS_IN_A_LINE):
+        value |= line[k].value & -<int32_t>(((line[k].high ^ high) | (line[k].low ^ low)) == 0)
+    if line[SLOTS_IN_A_LINE - 1].value & -<int32_t>(value == 0):
+        return restaurants._slots[_find_slot(restaurants, key)].value
+    return value
 
 
-cdef inline void prefetch_dish(const Menu* menu, Key dish) noexcept nogil:
-    prefetch(menu.slots + (<uint64_t>(dish >> 64) >> menu.shift))
+cdef inline void prefetch_dish(Restaurants restaurants, Key key) noexcept nogil:
+    prefetch(restaurants._slots + _home(restaurants, <uint64_t>(key >> 64)))
+
+
+cdef inline const Process* process_of(Restaurants restaurants, int restaurant) noexcept nogil:
+    return &restaurants._processes[restaurant]
+
+
+cdef inline int32_t customers_of(Restaurants restaurants, Key key) noexcept nogil:
+    """Only without tables."""
+    return _value_of(restaurants, key)
+
+
+cdef inline int32_t find_dish(Restaurants restaurants, Key key) noexcept nogil:
+    """Its number, or NO_DISH. This and the rest are only with tables."""
+    return _value_of(restaurants, key)
+
+
+cdef inline const Dish* dish_at(Restaurants restaurants, int32_t dish) noexcept nogil:
+    return &restaurants._dishes[dish]
+
+
+cdef inline const Table* table_at(Restaurants restaurants, int32_t table) noexcept nogil:
+    return &restaurants._tables[table]
+
+
+cdef inline int restaurant_of(Restaurants restaurants, int32_t table) noexcept nogil:
+    return restaurants._dishes[restaurants._tables[table].dish].origin.restaurant

@@ -6,19 +6,26 @@ from libc.math cimport INFINITY, exp
 from stsg._keys cimport random_key
 from stsg._memory cimport resize_table
 from stsg._random cimport seeded, uniform
+from stsg.pitman_yor._predictive cimport dish_weight, joining_weight, opening_weight, total_weight
 
 
 @cython.final
 cdef class Restaurants:
+    """So many restaurants, for kernels to seat. `restaurants[k]` is one's parameters and totals."""
+
     def __init__(self, int count, double discount, double concentration, *, bint has_tables=True):
         self.has_tables = has_tables
-        self.rooms.resize(count)
+        self._processes.resize(count)
         for restaurant in range(count):
             self.set_parameters(restaurant, discount, concentration)
+        self._dishes.resize(NO_DISH + 1)
         self._resize(4)
 
     def __len__(self):
-        return self.rooms.size()
+        return self._processes.size()
+
+    def __getitem__(self, size_t restaurant):
+        return self._processes.at(restaurant)
 
     def set_parameters(self, size_t restaurant, double discount, double concentration):
         if not 0 <= discount < 1:
@@ -29,170 +36,186 @@ cdef class Restaurants:
             )
         if discount and not self.has_tables:
             raise ValueError("a discount above 0 needs tables")
-        self.rooms.at(restaurant).discount = discount
-        self.rooms.at(restaurant).concentration = concentration
+        self._processes.at(restaurant).discount = discount
+        self._processes.at(restaurant).concentration = concentration
 
-    def __getitem__(self, size_t restaurant):
-        return self.rooms.at(restaurant)
-
-    def room(self, size_t restaurant):
-        return self.rooms.at(restaurant)
-
-    cdef double probability(self, int restaurant, Key dish, double base) noexcept nogil:
-        cdef Room* room = &self.rooms[restaurant]
-        if room.customers == 0:
+    cdef double probability(self, int restaurant, Key key, double base) noexcept nogil:
+        cdef const Process* process = &self._processes[restaurant]
+        if process.customers == 0:  # the concentration may be 0
             return base
-        cdef uint64_t slot = find_slot(&self.menu, dish)
-        cdef double weight = self.slots[slot].customers + room.concentration * base
+        cdef int32_t customers = _value_of(self, key), tables = 0
         if self.has_tables:
-            weight += room.discount * (room.tables * base - self.seatings[slot].tables)
-        return weight / (room.customers + room.concentration)
+            customers, tables = self._dishes[customers].customers, self._dishes[customers].tables
+        return dish_weight(process, customers, tables, base) / total_weight(process)
 
-    cdef int seat(self, int restaurant, Key dish, double log_base, Random* random) except -1 nogil:
+    cdef int seat(self, int restaurant, Key key, double log_base, Random* random) except -1 nogil:
+        cdef Process* process = &self._processes[restaurant]
+        cdef uint64_t slot
         if not self.has_tables:
-            self._add_customer(restaurant, dish, log_base)
+            slot = self._claim_slot(key)
+            if self._slots[slot].value == 0:
+                self._origins[slot] = Origin(log_base, restaurant)
+            self._slots[slot].value += 1
+            process.customers += 1
             return 0
-        cdef Room* room = &self.rooms[restaurant]
-        cdef uint64_t slot = find_slot(&self.menu, dish)
+        cdef int32_t dish = find_dish(self, key)
         cdef double old, new
-        if self.slots[slot].customers:
-            old = self.slots[slot].customers - room.discount * self.seatings[slot].tables
-            new = (room.concentration + room.discount * room.tables) * exp(log_base)
+        if dish != NO_DISH:
+            old = joining_weight(process, self._dishes[dish].customers, self._dishes[dish].tables)
+            new = opening_weight(process) * exp(log_base)
             if uniform(random) * (old + new) < old:
-                self.join(self.pick_table(dish, room.discount, random))
+                self.join(self.draw_table(dish, random))
                 return 0
-        self.open_table(restaurant, dish, log_base)
+        self.open_table(restaurant, key, log_base)
         return 1
 
-    cdef int unseat(self, Key dish, Random* random) except -1 nogil:
-        cdef uint64_t slot = find_slot(&self.menu, dish)
-        if self.slots[slot].customers == 0:
+    cdef int unseat(self, Key key, Random* random) except -1 nogil:
+        cdef uint64_t slot = _find_slot(self, key)
+        if self._slots[slot].value == 0:
             raise KeyError("nobody is seated with that dish")
-        if self.has_tables:
-            return self.leave(self.pick_table(dish, 0, random))
-        self._remove_customer(slot)
+        if self.has_tables:  # any customer is as likely to leave, so there is no discount
+            return self.leave(
+                self._draw_table(self._slots[slot].value, Process(0, 0, 0, 0), random)
+            )
+        self._processes[self._origins[slot].restaurant].customers -= 1
+        self._slots[slot].value -= 1
+        if self._slots[slot].value == 0:
+            self._free_slot(slot)
         return 0
 
-    cdef int32_t open_table(self, int restaurant, Key dish, double log_base) except -1 nogil:
-        cdef uint64_t slot = self._add_customer(restaurant, dish, log_base)
-        cdef Seating* seating = &self.seatings[slot]
-        cdef int32_t number = self.tables.size()
-        if self.closed_tables.empty():
-            self.tables.resize(number + 1)
+    cdef int32_t open_table(self, int restaurant, Key key, double log_base) except -1 nogil:
+        cdef uint64_t slot = self._claim_slot(key)
+        if self._slots[slot].value == NO_DISH:
+            if self._free_dishes.empty():
+                self._free_dishes.push_back(self._dishes.size())
+                self._dishes.resize(self._dishes.size() + 1)
+            self._slots[slot].value = take_last(self._free_dishes)
+            self._dishes[self._slots[slot].value] = Dish(
+                key, Origin(log_base, restaurant), 0, 0, NO_TABLE, NO_TABLE
+            )
+        if self._free_tables.empty():
+            self._free_tables.push_back(self._tables.size())
+            self._tables.resize(self._tables.size() + 1)
+        cdef int32_t table = take_last(self._free_tables)
+        cdef Dish* dish = &self._dishes[self._slots[slot].value]
+        self._tables[table] = Table(self._slots[slot].value, 0, dish.newest_table, NO_TABLE)
+        if dish.tables:
+            self._tables[dish.newest_table].newer = table
         else:
-            number = self.closed_tables.back()
-            self.closed_tables.pop_back()
-        cdef Table* table = &self.tables[number]
-        table.dish = dish
-        table.customers = 1
-        table.restaurant = restaurant
-        table.newer = NO_TABLE
-        table.older = NO_TABLE
-        if seating.tables:
-            table.older = seating.newest_table
-            self.tables[table.older].newer = number
-        else:
-            seating.oldest_table = number
-        seating.newest_table = number
-        seating.tables += 1
-        self.rooms[restaurant].tables += 1
-        return number
-
-    cdef void join(self, int32_t table) noexcept nogil:
-        self.tables[table].customers += 1
-        self.slots[find_slot(&self.menu, self.tables[table].dish)].customers += 1
-        self.rooms[self.tables[table].restaurant].customers += 1
-
-    cdef int leave(self, int32_t table) except -1 nogil:
-        cdef Table* left = &self.tables[table]
-        cdef uint64_t slot = find_slot(&self.menu, left.dish)
-        left.customers -= 1
-        if left.customers == 0:
-            if left.older != NO_TABLE:
-                self.tables[left.older].newer = left.newer
-            else:
-                self.seatings[slot].oldest_table = left.newer
-            if left.newer != NO_TABLE:
-                self.tables[left.newer].older = left.older
-            else:
-                self.seatings[slot].newest_table = left.older
-            self.seatings[slot].tables -= 1
-            self.rooms[left.restaurant].tables -= 1
-            self.closed_tables.push_back(table)
-        self._remove_customer(slot)
-        return left.customers == 0
-
-    cdef int32_t pick_table(self, Key dish, double discount, Random* random) noexcept nogil:
-        cdef uint64_t slot = find_slot(&self.menu, dish)
-        cdef int32_t table = self.seatings[slot].oldest_table  # old tables are the large ones
-        cdef double rest = self.slots[slot].customers - discount * self.seatings[slot].tables
-        rest *= 1 - uniform(random)
-        while self.tables[table].newer != NO_TABLE:
-            rest -= self.tables[table].customers - discount
-            if rest <= 0:
-                break
-            table = self.tables[table].newer
+            dish.oldest_table = table
+        dish.newest_table = table
+        dish.tables += 1
+        self._processes[restaurant].tables += 1
+        self.join(table)
         return table
 
-    cdef uint64_t _add_customer(self, int restaurant, Key dish, double log_base) except? 0 nogil:
-        cdef uint64_t slot = find_slot(&self.menu, dish)
-        if self.slots[slot].customers == 0:
-            if 2 * <uint64_t>self.dish_count > self.menu.mask:
-                self._resize(65 - self.menu.shift)
-                slot = find_slot(&self.menu, dish)
-            self.slots[slot].high = <uint64_t>(dish >> 64)
-            self.slots[slot].low = <uint32_t>(dish >> 32)
-            self.dishes[slot].log_base = log_base
-            self.dishes[slot].restaurant = restaurant
+    cdef void join(self, int32_t table) noexcept nogil:
+        cdef Dish* dish = &self._dishes[self._tables[table].dish]
+        self._tables[table].customers += 1
+        dish.customers += 1
+        self._processes[dish.origin.restaurant].customers += 1
+
+    cdef int leave(self, int32_t table) except -1 nogil:
+        cdef Table* left = &self._tables[table]
+        cdef Dish* dish = &self._dishes[left.dish]
+        left.customers -= 1
+        dish.customers -= 1
+        self._processes[dish.origin.restaurant].customers -= 1
+        if left.customers:
+            return 0
+        if left.older != NO_TABLE:
+            self._tables[left.older].newer = left.newer
+        else:
+            dish.oldest_table = left.newer
+        if left.newer != NO_TABLE:
+            self._tables[left.newer].older = left.older
+        else:
+            dish.newest_table = left.older
+        dish.tables -= 1
+        self._processes[dish.origin.restaurant].tables -= 1
+        self._free_tables.push_back(table)
+        if dish.tables == 0:
+            self._free_dishes.push_back(left.dish)
+            self._free_slot(_find_slot(self, dish.key))
+        return 1
+
+    cdef int32_t draw_table(self, int32_t dish, Random* random) noexcept nogil:
+        return self._draw_table(dish, self._processes[self._dishes[dish].origin.restaurant], random)
+
+    cdef int32_t largest_table(self, int32_t dish) noexcept nogil:
+        cdef int32_t table = self._dishes[dish].oldest_table, largest = table
+        while table != NO_TABLE:
+            if self._tables[table].customers > self._tables[largest].customers:
+                largest = table
+            table = self._tables[table].newer
+        return largest
+
+    cdef int32_t _draw_table(self, int32_t dish, Process process, Random* random) noexcept nogil:
+        cdef const Dish* served = &self._dishes[dish]
+        cdef int32_t table = served.oldest_table  # old tables are the large ones
+        cdef double rest = joining_weight(&process, served.customers, served.tables)
+        rest *= 1 - uniform(random)
+        while self._tables[table].newer != NO_TABLE:
+            rest -= joining_weight(&process, self._tables[table].customers, 1)
+            if rest <= 0:
+                break
+            table = self._tables[table].newer
+        return table
+
+    cdef inline uint64_t _claim_slot(self, Key key) except? 0 nogil:
+        """The key's slot. If that was empty, the caller must now give it a value."""
+        cdef uint64_t slot = _find_slot(self, key)
+        if self._slots[slot].value == 0:
+            if 2 * <uint64_t>self.dish_count > self._mask:
+                self._resize(64 - self._shift + 1)
+                slot = _find_slot(self, key)
+            self._slots[slot] = Slot(<uint64_t>(key >> 64), <uint32_t>(key >> 32), 0)
             self.dish_count += 1
-        self.slots[slot].customers += 1
-        self.rooms[restaurant].customers += 1
         return slot
 
-    cdef void _remove_customer(self, uint64_t slot) noexcept nogil:
-        self.rooms[self.dishes[slot].restaurant].customers -= 1
-        self.slots[slot].customers -= 1
-        if self.slots[slot].customers:
-            return
-        self.dish_count -= 1
-        # Pull later dishes back into the hole, so that no tombstones build up.
-        cdef uint64_t mask = self.menu.mask, later = (slot + 1) & mask, home
-        while self.slots[later].customers:
-            home = self.slots[later].high >> self.menu.shift
-            if (later - home) & mask >= (later - slot) & mask:
-                self.slots[slot] = self.slots[later]
-                self.dishes[slot] = self.dishes[later]
-                self.slots[later].customers = 0
-                if self.has_tables:
-                    self.seatings[slot] = self.seatings[later]
-                    self.seatings[later].tables = 0
+    cdef void _free_slot(self, uint64_t slot) noexcept nogil:
+        """Pulls later dishes back into the hole, so that no tombstones build up."""
+        cdef Slot* slots = self._slots
+        cdef uint64_t mask = self._mask, later = (slot + 1) & mask
+        while slots[later].value:
+            # Distances wrap around the table's end. A dish may move back as far as its home.
+            if (later - _home(self, slots[later].high)) & mask >= (later - slot) & mask:
+                slots[slot] = slots[later]
+                if not self.has_tables:
+                    self._origins[slot] = self._origins[later]
                 slot = later
             later = (later + 1) & mask
+        slots[slot].value = 0
+        self.dish_count -= 1
 
     cdef int _resize(self, int bits) except -1 nogil:
-        cdef vector[Slot] slots
-        cdef vector[Dish] dishes
-        cdef vector[Seating] seatings
-        cdef uint64_t capacity = 1ULL << bits, old, new
-        resize_table(slots, capacity)
-        resize_table(dishes, capacity)
-        resize_table(seatings, capacity if self.has_tables else 0)
-        for old in range(self.slots.size()):
-            if self.slots[old].customers:
-                new = self.slots[old].high >> (64 - bits)
-                while slots[new].customers:
-                    new = (new + 1) & (capacity - 1)
-                slots[new] = self.slots[old]
-                dishes[new] = self.dishes[old]
-                if self.has_tables:
-                    seatings[new] = self.seatings[old]
-        self.slots.swap(slots)
-        self.dishes.swap(dishes)
-        self.seatings.swap(seatings)
-        self.menu.slots = self.slots.data()
-        self.menu.mask = capacity - 1
-        self.menu.shift = 64 - bits
+        """To 2 ** bits cache lines."""
+        cdef uint64_t capacity = <uint64_t>SLOTS_IN_A_LINE << bits, old, new
+        cdef uint64_t old_capacity = self._mask + 1 if self._slots else 0
+        cdef const Slot* old_slots = self._slots
+        cdef vector[Slot] storage
+        cdef vector[Origin] origins
+        resize_table(storage, capacity + SLOTS_IN_A_LINE)
+        resize_table(origins, 0 if self.has_tables else capacity)
+        self._slots = <Slot*>((<size_t>storage.data() + 63) // 64 * 64)
+        self._mask, self._shift = capacity - 1, 64 - bits
+        for old in range(old_capacity):
+            if old_slots[old].value:
+                new = _home(self, old_slots[old].high)
+                while self._slots[new].value:
+                    new = (new + 1) & self._mask
+                self._slots[new] = old_slots[old]
+                if not self.has_tables:
+                    origins[new] = self._origins[old]
+        self._slot_storage.swap(storage)
+        self._origins.swap(origins)
         return 0
+
+
+cdef inline int32_t take_last(vector[int32_t]& numbers) noexcept nogil:
+    cdef int32_t last = numbers.back()
+    numbers.pop_back()
+    return last
 
 
 cdef class NumberedDishes:
@@ -202,7 +225,7 @@ cdef class NumberedDishes:
     cdef Random random
 
     def __init__(self, Restaurants restaurants not None, uint64_t seed):
-        if restaurants.rooms.empty():
+        if not len(restaurants):
             raise ValueError("there is no restaurant")
         self.restaurants = restaurants
         self.random = seeded(seed, 0)
@@ -217,13 +240,17 @@ cdef class NumberedDishes:
         return <bint>self.restaurants.unseat(random_key(0, dish), &self.random)
 
     def customers(self, uint64_t dish):
-        return customers_of(&self.restaurants.menu, random_key(0, dish))
+        return self._dish(dish).customers
 
     def table_sizes(self, uint64_t dish):
-        cdef uint64_t slot = find_slot(&self.restaurants.menu, random_key(0, dish))
-        cdef int32_t table = self.restaurants.seatings.at(slot).newest_table
+        cdef int32_t table = self._dish(dish).oldest_table
         sizes = []
-        for _ in range(self.restaurants.seatings[slot].tables):
-            sizes.append(self.restaurants.tables[table].customers)
-            table = self.restaurants.tables[table].older
-        return sizes[::-1]
+        for _ in range(self._dish(dish).tables):
+            sizes.append(table_at(self.restaurants, table).customers)
+            table = table_at(self.restaurants, table).newer
+        return sizes
+
+    cdef const Dish* _dish(self, uint64_t dish) except NULL:
+        if not self.restaurants.has_tables:
+            raise ValueError("these restaurants keep no tables")
+        return dish_at(self.restaurants, find_dish(self.restaurants, random_key(0, dish)))

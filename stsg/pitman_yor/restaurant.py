@@ -32,19 +32,19 @@ class Restaurant(Generic[Dish]):
 
     @property
     def discount(self) -> float:
-        return self._kernel.room(0)["discount"]
+        return self._kernel[0]["discount"]
 
     @property
     def concentration(self) -> float:
-        return self._kernel.room(0)["concentration"]
+        return self._kernel[0]["concentration"]
 
     @property
     def total_customers(self) -> int:
-        return self._kernel.room(0)["customers"]
+        return self._kernel[0]["customers"]
 
     @property
     def total_tables(self) -> int:
-        return self._kernel.room(0)["tables"]
+        return self._kernel[0]["tables"]
 
     def __iter__(self) -> Iterator[Dish]:
         """The dishes that have customers."""

@@ -1,3 +1,4 @@
+from ._base import number_productions as number_productions
 from ._compose import PLACE as PLACE
 from ._compose import RuleSpeller as RuleSpeller
 from ._count import RuleCounter as RuleCounter

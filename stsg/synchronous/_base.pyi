@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stsg.synchronous._pairs import Pairs
-from stsg.synchronous.bases import BaseTables
+from stsg.synchronous.bases.tables import BaseTables
 from stsg.synchronous.derivations import Derivations
 
 def number_productions(pairs: Pairs, head: NDArray[np.int32]) -> tuple[NDArray[Any], ...]: ...

@@ -6,11 +6,12 @@ from libc.math cimport exp, lgamma
 import numpy as np
 
 from stsg._key_index cimport KeyIndex
-from stsg._keys cimport extended, multiplier, prefetch
-from stsg.synchronous._weights cimport multiply, product
+from stsg._keys cimport fill_powers
+from stsg.synchronous._pairs cimport prefetch_items
+from stsg.synchronous._weights cimport product
 from stsg.synchronous._word_pairs cimport WordPairs
 
-cdef double LEAST_LOG_FACTOR = -60
+cdef double LEAST_LOG_FACTOR = -60  # a less probable factor goes into a weight's scale
 
 
 def number_productions(Pairs pairs not None, const int32_t[::1] head):
@@ -44,14 +45,15 @@ def number_productions(Pairs pairs not None, const int32_t[::1] head):
 @cython.final
 cdef class Scorer:
     def __init__(self, Pairs pairs not None, tables, derivations):
-        self.pairs, self.derivations, self.arrays = pairs, derivations, [tables]
+        self.pairs, self.arrays = pairs, [tables, derivations]
         self.all_spans = pairs.spans_in(derivations)
         self.all_productions = tables.production
         if len(self.all_productions) != pairs.total_nodes:
             raise ValueError("the base belongs to another corpus")
-        scale = np.where(tables.log_production < LEAST_LOG_FACTOR, tables.log_production, 0)
-        weights = np.column_stack([np.exp(tables.log_production - scale), scale])
-        self.base.production = <const Weight*>self._keep(weights)
+        log_production = np.r_[0, tables.log_production]
+        scale = np.where(log_production < LEAST_LOG_FACTOR, log_production, 0)
+        weights = np.column_stack([np.exp(log_production - scale), scale])
+        self.base.production = <const Weight*>self._keep(weights) - <int>NO_PRODUCTION
         self.base.length_offset = self._keep(tables.length_offset)
         self.base.length_slope = self._keep(tables.length_slope)
         self.base.length_term = self._keep(tables.length_term)
@@ -79,13 +81,12 @@ cdef class Scorer:
             weights = np.column_stack([lexicon.null, lexicon.unigram])
             self.base.string_word = <const StringWord*>self._keep(weights)
             self.base.null_share = lexicon.null_share
-        self.variable_at.resize(longest)
-        self.variable_span.resize(longest)
-        self.variable_place.resize(longest)
-        self.words.resize(pairs.most_tree_words + 1)
-        self.powers.push_back(1)
-        for _ in range(longest):
-            self.powers.push_back(self.powers.back() * multiplier())
+        # Each has a last item for the writes that do not count.
+        self.variable_at.resize(longest + 1)
+        self.variable_place.resize(longest + 1)
+        self.string_words.resize(longest + 1)
+        self.tree_words.resize(pairs.most_tree_words + 1)
+        fill_powers(self.powers, max(longest, pairs.most_nodes))
 
     cdef const double* _keep(self, array) except NULL:
         self.arrays.append(np.ravel(array))
@@ -99,54 +100,44 @@ cdef class Scorer:
 
     cdef void prefetch_pair(self, int64_t index) noexcept nogil:
         cdef Pair pair = self.pairs.at(index)
-        cdef int node
-        for node in range(0, pair.nodes + 15, 16):
-            prefetch(pair.label + node)
-            prefetch(pair.size + node)
-            prefetch(pair.word + node)
-            prefetch(self.all_spans + pair.first_node + node)
-            prefetch(&self.all_productions[pair.first_node] + node)
-        for node in range(0, pair.length + 15, 16):
-            prefetch(pair.string + node)
+        prefetch_items(pair.label, pair.nodes)
+        prefetch_items(pair.size, pair.nodes)
+        prefetch_items(pair.word, pair.nodes)
+        prefetch_items(self.all_spans + pair.first_node, pair.nodes)
+        prefetch_items(&self.all_productions[pair.first_node], pair.nodes)
+        prefetch_items(pair.string, pair.length)
 
     cdef ScoredRule rule_at(self, int root) noexcept nogil:
         cdef const Base* base = &self.base
-        cdef Key fragment = 0, string = 0
-        cdef Weight weight = Weight(1, 0)
-        cdef int node = root, variables = 0, tree_words = 0, symbols = 0, variable, word
-        while node < root + self.pair.size[root]:
-            if node != root and self.span[node].end:
-                fragment = extended(fragment, VARIABLE_SYMBOL)
-                self.variable_span[variables] = self.span[node]
-                variables += 1
-                self.variable_at[self.span[node].begin] = variables
-                node += self.pair.size[node]
-                continue
-            fragment = extended(fragment, production_symbol(self.production[node]))
-            weight.scale += base.production[self.production[node]].scale
-            multiply(&weight, base.production[self.production[node]].factor)
-            self.words[tree_words] = self.pair.word[node]
-            tree_words += self.pair.word[node] >= 0
-            node += 1
-        cdef Mixture mixture = mixture_for(base, tree_words)
-        cdef int position = self.span[root].begin
-        cdef double probability = base.uniform, translations
-        while position < self.span[root].end:
-            variable = self.variable_at[position] - 1
-            if variable >= 0:
-                self.variable_at[position] = 0
-                self.variable_place[variable] = symbols
-                string = extended(string, variable_symbol(variable))
-                position = self.variable_span[variable].end
-            else:
-                word = self.pair.string[position]
-                string = extended(string, word_symbol(word))
-                if base.lexical:
-                    translations = translation_sum(base, self.words.data(), tree_words, word)
-                    probability = mix(mixture, translations, base.string_word[word].null)
-                multiply(&weight, probability)
-                position += 1
+        cdef Fragment fragment = read_fragment(self, root, root, NULL)
+        cdef int position = self.span[root].begin, end = self.span[root].end
+        cdef int symbols = 0, words = 0, word, k
+        cdef Key string = 0
+        cdef Variable variable
+        cdef bint is_variable
+        while position < end:
+            variable, word = self.variable_at[position], self.pair.string[position]
+            self.variable_at[position] = Variable(0, 0)
+            is_variable = variable.end != 0
+            string = extended(
+                string, select(is_variable, variable_symbol(variable.number), word_symbol(word))
+            )
+            self.variable_place[select(is_variable, variable.number, fragment.variables)] = symbols
+            self.string_words[words] = word
+            words += not is_variable
             symbols += 1
+            position = max(position + 1, variable.end)
         self.symbols = symbols
-        weight = product(weight, length_weight(base, tree_words, symbols - variables, variables))
-        return ScoredRule(fragment_key(fragment) + string, weight, self.pair.label[root])
+        cdef Mixture mixture = mixture_for(base, fragment.words)
+        cdef double probability = base.uniform, translations
+        for k in range(words):
+            if base.lexical:
+                word = self.string_words[k]
+                translations = translation_sum(base, self.tree_words.data(), fragment.words, word)
+                probability = mix(mixture, translations, base.string_word[word].null)
+            multiply(&fragment.base, probability)
+        return ScoredRule(
+            fragment_key(fragment.key) + string,
+            product(fragment.base, length_weight(base, fragment.words, words, fragment.variables)),
+            self.pair.label[root],
+        )

@@ -23,6 +23,3 @@ class RuleSpeller:
         NDArray[np.int64],
         NDArray[np.int32],
     ]: ...
-
-spell_rules = RuleSpeller.rules_at
-Speller = RuleSpeller

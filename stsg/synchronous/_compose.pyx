@@ -139,6 +139,3 @@ cdef class RuleSpeller:
 cdef int append(vector[int32_t]& items, vector[int32_t]& new, int count) except -1 nogil:
     items.insert(items.end(), new.begin(), new.begin() + count)
     return 0
-
-
-Speller, spell_rules = RuleSpeller, RuleSpeller.rules_at

@@ -1,58 +1,59 @@
-# The outcomes of Expand at one node, each in constant time. One object serves one thread.
+# The outcomes of Expand at one node. One object serves one thread.
+#
+# The *merged* rule is the one above the node if the node has no span. Giving it one *splits* that
+# into a *parent* rule, in which the node is a variable, and a *child* rule, which the node roots.
 
 from libc.stdint cimport int32_t
 from libcpp.vector cimport vector
 
 from stsg._keys cimport Key
-from stsg.pitman_yor._restaurants cimport Menu
-from stsg.synchronous._base cimport Scorer
+from stsg.pitman_yor._restaurants cimport Restaurants
+from stsg.synchronous._base cimport Fragment, Scorer
 from stsg.synchronous._pairs cimport Span
 from stsg.synchronous._weights cimport Weight
 
-cdef struct Split:  # the node has this span, which makes two rules
+cdef struct Split:
     Key parent
     Key child
     Weight parent_base
     Weight child_base
-    Span span
-
-cdef struct Part:  # the fragment of the parent or the child rule
-    Key key
-    Weight base
-    int words
-    int variables
+    Span span  # the node's
 
 cdef struct Boundary:  # before one symbol of the merged rule's string, or after the last
-    Key parent_prefix  # hashes, in each rule's numbering of the variables
-    Key child_prefix
-    Weight parent_words  # the probability, in each rule, of the words before here
-    Weight child_words
-    int32_t position
-    int32_t free_from  # the first boundary that no other node's variable parts from this one
+    Key parent_prefix  # the hash up to here, in the parent's numbering of the variables
+    Key child_prefix  # and in the child's
+    int32_t position  # in the sentence
+    int32_t words  # before here
+    int32_t free_from  # the first boundary that none of the parent's variables parts from this one
+
+cdef struct Prefix:  # the probability of the string's first words, given each fragment
+    Weight parent
+    Weight child
 
 
 cdef class Outcomes:
-    cdef Key merged  # the rule if the node has no span
+    # Left by `find`.
+    cdef Key merged
     cdef Weight merged_base
     cdef vector[Split] splits
     cdef int count  # of splits
     cdef int current  # the split that the derivation has now, or -1
 
     cdef Scorer scorer
-    cdef Part parent, child
-    cdef int variables_before  # the merged rule's variables that precede the node in the tree
-    cdef int symbols, first_own, last_own  # the last two are symbols of the node's own variables
-    cdef vector[int32_t] child_words
+    cdef Restaurants restaurants  # only to prefetch from
+    cdef vector[Fragment] before  # by node, in the merged fragment
+    cdef Fragment parent, child
+    cdef int words_before, variables_before  # of the merged fragment, before the child's
+    cdef int symbols  # of the merged string
+    # A span must begin by this boundary and end by none earlier than that, to have the child's
+    # variables.
+    cdef int last_begin, first_end
     cdef vector[Boundary] boundaries
-    # By string position: the sum of t(word | e) over the words e of the rule that has it, or 0.
-    cdef vector[double] own_sum
+    cdef vector[Prefix] prefixes  # by number of words
 
-    # Call on each new pair, and after the rules from a node down have changed.
-    cdef void forget(self, int node) noexcept nogil
-    cdef int find(self, int above, int node, const Menu* menu) except -1 nogil
-    cdef inline void _read_fragments(self, int above, int node) noexcept nogil
-    cdef inline bint _is_interleaved(self, int node) noexcept nogil
-    cdef inline void _read_string(self, int above, Span now) noexcept nogil
-    cdef inline void _add_splits(
-        self, int end, int last_begin, Span now, const Menu* menu
-    ) noexcept nogil
+    # `above` is the node's nearest ancestor with a span. Returns the number of splits.
+    cdef int find(self, int above, int node) except -1 nogil
+    cdef inline void _split_fragment(self, int above, int node) noexcept nogil
+    cdef inline void _read_string(self, int above) noexcept nogil
+    cdef inline void _weigh_words(self) noexcept nogil
+    cdef inline void _add_splits(self, int end, Span now) noexcept nogil

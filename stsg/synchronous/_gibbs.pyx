@@ -1,5 +1,12 @@
 """The moves under one Dirichlet process for each root label, for one thread's pairs.
 
+This is the model of Cohn & Blunsom (2009). A rule r with root label c has the probability
+
+    P(r) = (n_r + α·P₀(r | c)) / (n_c + α)
+
+where the counts are of all other rules. A move's rules are drawn one after another, so each also
+counts those before it.
+
 Most moves leave the derivation as it is. So a move does not take its rules out of the restaurants,
 but subtracts them from what it reads there, and writes only if something changes.
 """
@@ -11,15 +18,16 @@ from libcpp.vector cimport vector
 
 from stsg._keys cimport Key
 from stsg._random cimport uniform
-from stsg.pitman_yor._restaurants cimport Restaurants, Room, customers_of, prefetch_dish
+from stsg.pitman_yor._predictive cimport Process, dish_weight, total_weight
+from stsg.pitman_yor._restaurants cimport Restaurants, customers_of, prefetch_dish, process_of
 from stsg.synchronous._base cimport ScoredRule, Scorer
 from stsg.synchronous._expand cimport Split
 from stsg.synchronous._moves cimport Moves, Swap, choose, normalise
 from stsg.synchronous._pairs cimport Span
 from stsg.synchronous._weights cimport Weight, logarithm, multiply, product
 
-cdef packed struct Change:
-    uint64_t high
+cdef packed struct Change:  # to a rule's count, as other shards are told of it
+    uint64_t high  # the halves of its key
     uint64_t low
     double log_base
     int32_t label
@@ -64,7 +72,7 @@ cdef class GibbsMoves(Moves):
         with nogil:
             for i in range(count):
                 if i + 8 < count:
-                    prefetch_dish(&self.restaurants.menu, <Key>change[i + 8].high << 64)
+                    prefetch_dish(self.restaurants, <Key>change[i + 8].high << 64)
                 key = (<Key>change[i].high << 64) | <Key>change[i].low
                 if change[i].customers > 0:
                     self.restaurants.seat(change[i].label, key, change[i].log_base, NULL)
@@ -72,15 +80,10 @@ cdef class GibbsMoves(Moves):
                     self.restaurants.unseat(key, NULL)
 
     def expand_probabilities(self, int64_t index, int above, int node, double temperature=1):
-        """Each span that Expand may give `node`, (0, 0) for none, with its probability.
-
-        Ask for a pair's nodes in order from 1, as a sweep does.
-        """
+        """Each span that Expand may give `node`, (0, 0) for none, with its probability."""
         self.inverse_temperature = 1 / temperature
         self.scorer.load(index)
-        if node == 1:
-            self.outcomes.forget(0)
-        cdef int count = self.outcomes.find(above, node, &self.restaurants.menu)
+        cdef int count = self.outcomes.find(above, node)
         if count == 0:
             return {(0, 0): 1.0}
         self.weights.resize(count + 1)
@@ -98,24 +101,24 @@ cdef class GibbsMoves(Moves):
         """The log base probability of the rule at a node, and its count."""
         self.scorer.load(index)
         cdef ScoredRule rule = self.scorer.rule_at(node)
-        return logarithm(rule.base), customers_of(&self.restaurants.menu, rule.key)
+        return logarithm(rule.base), customers_of(self.restaurants, rule.key)
 
     cdef bytes _take_changes(self):
         changes = (<char*>self.changes.data())[: self.changes.size() * sizeof(Change)]
         self.changes.clear()
         return changes
 
-    cdef inline Weight _weigh(self, Key key, Weight base, double alpha, int extra) noexcept nogil:
-        """n + αP₀, where n is the rule's count outside the move in hand, plus `extra`."""
-        cdef int count = customers_of(&self.restaurants.menu, key) + extra
+    cdef inline Weight _weigh(
+        self, const Process* process, Key key, Weight base, int extra
+    ) noexcept nogil:
+        """n_r + α·P₀, where n_r is the rule's count outside the move in hand, plus `extra`."""
+        cdef int count = customers_of(self.restaurants, key) + extra
         count -= (key == self.held[0]) + (key == self.held[1]) + (key == self.held[2])
-        if base.factor < 1e-120:
+        if base.factor < 1e-120:  # a product of two such could underflow
             base = Weight(1, logarithm(base))
-        if base.scale == 0:
-            return Weight(count + alpha * base.factor, 0)
-        if count:
-            return Weight(count + alpha * base.factor * exp(base.scale), 0)
-        return Weight(alpha * base.factor, base.scale)
+        if base.scale != 0 and count:
+            base = Weight(base.factor * exp(base.scale), 0)
+        return Weight(dish_weight(process, count, 0, base.factor), base.scale)
 
     cdef int _record(self, Key key, double log_base, int label, int customers) except -1 nogil:
         if customers > 0:
@@ -144,7 +147,6 @@ cdef class GibbsMoves(Moves):
             return 0
         # Scored afresh, so that a rule's stored base has the same bits however it came about.
         cdef ScoredRule[2] rules
-        self.outcomes.forget(above)
         if chosen == count:
             self.scorer.span[node] = Span(0, 0)
         else:
@@ -156,8 +158,8 @@ cdef class GibbsMoves(Moves):
     cdef inline double _weigh_outcomes(self, int above, int node) noexcept nogil:
         """Weigh each split, then the merged rule. All share the first rule's denominator."""
         cdef int count = self.outcomes.count, current = self.outcomes.current, i
-        cdef const Room* above_room = &self.restaurants.rooms[self.scorer.pair.label[above]]
-        cdef const Room* room = &self.restaurants.rooms[self.scorer.pair.label[node]]
+        cdef Process upper = process_of(self.restaurants, self.scorer.pair.label[above])[0]
+        cdef Process lower = process_of(self.restaurants, self.scorer.pair.label[node])[0]
         cdef const Split* split
         if current < 0:
             self.held = [self.outcomes.merged, 0, 0]
@@ -170,14 +172,14 @@ cdef class GibbsMoves(Moves):
             split = &self.outcomes.splits[i]
             repeats = split.child == split.parent  # the parent rule is drawn first
             weight[i] = product(
-                self._weigh(split.parent, split.parent_base, above_room.concentration, 0),
-                self._weigh(split.child, split.child_base, room.concentration, repeats),
+                self._weigh(&upper, split.parent, split.parent_base, 0),
+                self._weigh(&lower, split.child, split.child_base, repeats),
             )
-        weight[count] = self._weigh(
-            self.outcomes.merged, self.outcomes.merged_base, above_room.concentration, 0
-        )
-        # The child's denominator: if the parent rule has its label, that one counts too.
-        weight[count].factor *= room.customers - (current >= 0) + room.concentration
+        weight[count] = self._weigh(&upper, self.outcomes.merged, self.outcomes.merged_base, 0)
+        # The child's denominator multiplies the merged rule, in place of dividing every split. It
+        # lacks only the present child: if the parent has the same label, the parent does count.
+        lower.customers -= current >= 0
+        weight[count].factor *= total_weight(&lower)
         return normalise(weight, count + 1, self.inverse_temperature)
 
     cdef int swaps(self, const Swap* swap) except -1 nogil:
@@ -196,11 +198,11 @@ cdef class GibbsMoves(Moves):
 
     cdef inline Weight _weigh_three(self, const ScoredRule* rules) noexcept nogil:
         cdef Weight total = Weight(1, 0), weight
-        cdef double alpha
+        cdef const Process* process
         cdef int i
         for i in range(3):
-            alpha = self.restaurants.rooms[rules[i].label].concentration
-            weight = self._weigh(rules[i].key, rules[i].base, alpha, 0)
+            process = process_of(self.restaurants, rules[i].label)
+            weight = self._weigh(process, rules[i].key, rules[i].base, 0)
             total.scale += weight.scale
             multiply(&total, weight.factor)
         return total

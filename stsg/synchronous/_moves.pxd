@@ -16,13 +16,19 @@ from stsg.synchronous._weights cimport Weight, logarithm
 cdef struct Leaf:  # a variable that has none of its own
     int node
     int number  # among its parent rule's variables
-    Key power  # that its symbol has in the parent rule's key
+    Key power  # of the multiplier, that its symbol has in the parent rule's key
     ScoredRule rule
 
 cdef struct Swap:  # the parent rule and two leaves
     int nodes[3]
-    ScoredRule kept[3]
-    ScoredRule swapped[3]
+    ScoredRule kept[3]  # their rules now
+    ScoredRule swapped[3]  # and once the leaves have exchanged their spans
+
+cdef struct Node:
+    int32_t parent
+    int32_t owner  # the root of the rule that it lies in
+    int32_t spans  # below it
+    int32_t leaves  # of the rule that it roots, or would
 
 
 cdef class Moves:
@@ -32,8 +38,8 @@ cdef class Moves:
     cdef Random random
     cdef double inverse_temperature
     cdef vector[Weight] weights  # of Expand's splits, and then of its merged rule
-    cdef vector[int32_t] ancestors
-    cdef vector[Leaf] leaves
+    cdef vector[Node] nodes  # of the pair in hand
+    cdef vector[Leaf] leaves  # of the rule in hand
 
     # The subclass's. `expand` is called with the outcomes found; `swaps` says if Swap is to happen.
     cdef int expand(self, int above, int node) except -1 nogil
@@ -43,6 +49,12 @@ cdef class Moves:
         self, const int64_t[::1] order, uint64_t seed, uint64_t stream, double heat, bint swap
     ) except -1
     cdef Swap swap_between(self, int64_t index, int above, int one, int other) except *
+
+    @cython.final
+    cdef inline void _load(self, int64_t index) noexcept nogil
+
+    @cython.final
+    cdef inline void _count_leaves(self) noexcept nogil
 
     @cython.final
     cdef inline int _expand_all(self) except -1 nogil
@@ -64,7 +76,10 @@ cdef class Moves:
 
 
 cdef inline double normalise(Weight* weights, int count, double power) noexcept nogil:
-    """Leave each weight, raised to `power`, in its factor, and return their sum."""
+    """Leave each weight, raised to `power`, in its factor, and return their sum.
+
+    The factors are brought to the greatest scale, which cancels in a draw.
+    """
     cdef double top = -INFINITY, total = 0
     cdef int i
     for i in range(count):

@@ -13,28 +13,29 @@ cdef struct Span:
     uint16_t end  # 0 if the node has no span
 
 cdef struct Pair:
-    int64_t first_node
-    int nodes
-    const int32_t* label
-    const int32_t* size
-    const int32_t* word
-    int length
+    int64_t first_node  # in the corpus's arrays
+    int nodes  # in preorder
+    const int32_t* label  # by node
+    const int32_t* size  # by node: the nodes of its subtree, so the next one after it is that far
+    const int32_t* word  # by node: a preterminal's, or negative
+    int length  # of the string
     const int32_t* string
-    int links
-    const int32_t* link_string
-    const int32_t* link_tree
+    int links  # sorted by string position
+    const int32_t* link_string  # by link: a position
+    const int32_t* link_tree  # by link: a tree word's number
 
 
 cdef class Pairs:
     cdef readonly object bitext
     cdef readonly int64_t count
     cdef readonly int64_t total_nodes
-    cdef readonly int most_nodes, most_tree_words, most_string_words
+    cdef readonly int most_nodes, most_tree_words, most_string_words  # in any one pair
+    # The Bitext's arrays.
     cdef const int64_t[::1] node_start, string_start, link_start
     cdef const int32_t[::1] label, size, word, string, link_string, link_tree
 
     cdef Pair at(self, int64_t index) noexcept nogil
-    cdef void prefetch_place(self, int64_t index) noexcept nogil
+    cdef void prefetch_place(self, int64_t index) noexcept nogil  # what `at` will read
     cdef Span* spans_in(self, object derivations) except NULL
 
 

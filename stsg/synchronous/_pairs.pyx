@@ -22,11 +22,12 @@ cdef class Pairs:
         self.most_string_words = np.diff(strings.start).max()
         cdef int64_t index, node
         cdef int words
-        for index in range(self.count):
-            words = 0
-            for node in range(self.node_start[index], self.node_start[index + 1]):
-                words += self.word[node] >= 0
-            self.most_tree_words = max(self.most_tree_words, words)
+        with nogil:
+            for index in range(self.count):
+                words = 0
+                for node in range(self.node_start[index], self.node_start[index + 1]):
+                    words += self.word[node] >= 0
+                self.most_tree_words = max(self.most_tree_words, words)
 
     cdef Pair at(self, int64_t index) noexcept nogil:
         cdef int64_t node = self.node_start[index], word = self.string_start[index]
@@ -64,6 +65,9 @@ cdef inline void widen(Reach* reach, int low, int high) noexcept nogil:
 def cut_at_links(Pairs pairs not None, derivations):
     """Split every rule, in place, wherever the links inside it allow. From one rule a pair, this
     gives the minimal GHKM derivation (Galley et al. 2004), with unlinked words as high as can be.
+
+    Bottom up, `words_of` a node is the range of string positions linked to its leaves. It gets that
+    span unless a position in it is linked to a node outside it (`nodes_of`), or is another rule's.
     """
     cdef Span* spans = pairs.spans_in(derivations)
     cdef Span* span

@@ -38,6 +38,8 @@ def vote_on_links(Scorer scorer not None, list samples):
                     votes, &scorer.base, &pair, preterminal.data(), leaves,
                     node_owner.data(), word_owner.data(),
                 )
+            # A vote is `position << 16 | tree word`. Sorted, a link has a majority if it is also
+            # `majority` places back; it is taken the first time that this holds.
             sort(votes.begin(), votes.end())
             for at in range(majority, votes.size()):
                 if votes[at] == votes[at - majority] and (
@@ -58,6 +60,7 @@ cdef int add_links(
     const int32_t* node_owner,
     const int32_t* word_owner,
 ) except -1 nogil:
+    """One sample's votes, as `refined_links` describes them."""
     cdef int position, link = 0, leaf, best, in_rule
     cdef size_t before
     cdef double probability, highest

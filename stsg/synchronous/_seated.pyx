@@ -2,30 +2,41 @@
 
 A move takes its rules out, weighs each outcome with the seating of its rules summed out, and then
 draws that seating given the outcome. So it is an exact Gibbs step on derivation and seating.
+With families it is the hierarchical process of Teh (2006): a new table in a label's restaurant
+sends a customer to its family's.
 """
 
 cimport cython
-from libc.math cimport exp, llrint
+from libc.math cimport exp
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libcpp.vector cimport vector
 
 from stsg._key_index cimport KeyIndex
-from stsg._keys cimport Key, multiplier
+from stsg._keys cimport Key
 from stsg._random cimport seeded
 from stsg._vectors cimport drain
-from stsg.pitman_yor._restaurants cimport NO_TABLE, Restaurants, Room, find_slot
+from stsg.pitman_yor._predictive cimport Process, joining_weight, opening_weight, total_weight
+from stsg.pitman_yor._restaurants cimport (
+    NO_TABLE,
+    Dish,
+    Restaurants,
+    dish_at,
+    find_dish,
+    process_of,
+    table_at,
+)
 from stsg.synchronous._base cimport ScoredRule, Scorer, fragment_key
 from stsg.synchronous._expand cimport Split
 from stsg.synchronous._moves cimport Moves, Swap, choose, normalise
 from stsg.synchronous._pairs cimport Span
 from stsg.synchronous._weights cimport Weight, logarithm, multiply, product, total
 
-cdef struct Level:  # a dish in its restaurant, as they would be after the draws before it
+cdef struct Level:  # a dish in its restaurant, as they would be after the move's earlier draws
     Key dish
     int restaurant
-    int customers
+    int customers  # the dish's
     int tables
-    Room room
+    Process process
 
 cdef struct Draw:  # a rule under its label, then without that label in the label's family
     Level level[2]
@@ -40,11 +51,11 @@ cdef void weigh_ways(const Draw* draws, int count, int levels, Weight* ways) noe
     cdef int way, later, k
     for way in range(levels):
         level = &draws[0].level[way]
-        everyone = level.room.customers + level.room.concentration
+        everyone = total_weight(&level.process)
         ways[way] = Weight(
-            opening * (level.customers - level.room.discount * level.tables) / everyone, 0
+            opening * joining_weight(&level.process, level.customers, level.tables) / everyone, 0
         )
-        opening *= (level.room.concentration + level.room.discount * level.room.tables) / everyone
+        opening *= opening_weight(&level.process) / everyone
     ways[levels] = draws[0].base
     multiply(&ways[levels], opening)
     cdef Draw[2] rest
@@ -53,21 +64,23 @@ cdef void weigh_ways(const Draw* draws, int count, int levels, Weight* ways) noe
             for later in range(1, count):
                 rest[later - 1] = draws[later]
                 for k in range(min(way + 1, levels)):
-                    imagine(&rest[later - 1].level[k], &draws[0].level[k], k < way)
+                    count_earlier(&rest[later - 1].level[k], &draws[0].level[k], k < way)
             ways[way] = product(ways[way], joint(rest, count - 1, levels))
-            multiply(&ways[way], 1)
+            multiply(&ways[way], 1)  # only to keep the factor in range
 
 
-cdef inline void imagine(Level* level, const Level* seated, bint opens) noexcept nogil:
-    if level.restaurant == seated.restaurant:
-        level.room.customers += 1
-        level.room.tables += opens
-        if level.dish == seated.dish:
+cdef inline void count_earlier(Level* level, const Level* earlier, bint opens) noexcept nogil:
+    """Add the customer of an earlier draw, and perhaps a new table, to what a later draw sees."""
+    if level.restaurant == earlier.restaurant:
+        level.process.customers += 1
+        level.process.tables += opens
+        if level.dish == earlier.dish:
             level.customers += 1
             level.tables += opens
 
 
 cdef Weight joint(const Draw* draws, int count, int levels) noexcept nogil:
+    """The probability of the draws, with their seating summed out."""
     cdef Weight[3] ways
     weigh_ways(draws, count, levels, ways)
     cdef Weight either = total(ways[0], ways[1])
@@ -78,11 +91,10 @@ cdef Weight joint(const Draw* draws, int count, int levels) noexcept nogil:
 cdef class SeatedMoves(Moves):
     """There is a restaurant for each label, and then, given a `backoff`, one for each family."""
 
-    cdef int levels
+    cdef int levels  # 2 with families, else 1
     cdef const int32_t[::1] shared_restaurant  # by label
     cdef const int64_t[::1] symbol_change  # by production, once its label is taken away
-    cdef const double[::1] log_base_change
-    cdef vector[Key] powers
+    cdef const double[::1] log_base_change  # likewise
 
     def __init__(self, Scorer scorer not None, Restaurants restaurants not None, backoff):
         super().__init__(scorer, restaurants)
@@ -92,9 +104,6 @@ cdef class SeatedMoves(Moves):
             self.levels, needed = 2, max(self.shared_restaurant) + 1
         if not restaurants.has_tables or len(restaurants) != needed:
             raise ValueError("each label and family needs a restaurant with tables")
-        self.powers.push_back(1)
-        for _ in range(scorer.pairs.most_nodes):
-            self.powers.push_back(self.powers.back() * multiplier())
 
     def seat_all(self, uint64_t seed):
         """Seat every rule in turn, at random."""
@@ -116,19 +125,15 @@ cdef class SeatedMoves(Moves):
         cdef vector[double] log_bases
         cdef vector[int32_t] numbers
         cdef int32_t table
-        cdef size_t dish, end
+        cdef size_t dish
         self._list_dishes(dishes, log_bases)
-        for dish in range(dishes.size()):
-            numbers.push_back(dishes[dish].tables)
-            numbers.resize(numbers.size() + dishes[dish].tables)
-            end = numbers.size()
-            table = self.restaurants.seatings[
-                find_slot(&self.restaurants.menu, dishes[dish].dish)
-            ].newest_table
-            while table != NO_TABLE:
-                end -= 1
-                numbers[end] = self.restaurants.tables[table].customers
-                table = self.restaurants.tables[table].older
+        with nogil:
+            for dish in range(dishes.size()):
+                numbers.push_back(dishes[dish].tables)
+                table = self._dish(dishes[dish].dish).oldest_table
+                while table != NO_TABLE:
+                    numbers.push_back(table_at(self.restaurants, table).customers)
+                    table = table_at(self.restaurants, table).newer
         return drain(numbers)
 
     def restore(self, seating):
@@ -150,18 +155,6 @@ cdef class SeatedMoves(Moves):
     def sample(self, order, uint64_t seed, uint64_t stream, double temperature, bint swap):
         self.visit(order, seed, stream, temperature, swap)
 
-    def log_base_draws(self):
-        """The log-probability of the tables that drew their dish from the base."""
-        cdef int labels = len(self.scorer.pairs.bitext.trees.labels)
-        cdef int64_t fixed_point = 0  # integers add up to the same in any order
-        cdef size_t slot
-        for slot in range(self.restaurants.slots.size()):
-            if self.levels == 1 or self.restaurants.dishes[slot].restaurant >= labels:
-                fixed_point += self.restaurants.seatings[slot].tables * llrint(
-                    self.restaurants.dishes[slot].log_base * (1 << 24)
-                )
-        return <double>fixed_point / (1 << 24)
-
     cdef int expand(self, int above, int node) except -1 nogil:
         cdef int count = self.outcomes.count, i
         cdef Draw[2] draws
@@ -171,7 +164,7 @@ cdef class SeatedMoves(Moves):
         if self.outcomes.current >= 0:
             draws[1] = self._draw_at(node)
             self._unseat(&draws[1])
-        self.scorer.span[node] = self.outcomes.splits[0].span
+        self.scorer.span[node] = self.outcomes.splits[0].span  # any will do, for the lengths
         cdef int parent_length = self._length(above), child_length = self._length(node)
         for i in range(count):
             split = &self.outcomes.splits[i]
@@ -184,7 +177,6 @@ cdef class SeatedMoves(Moves):
         self.weights[count] = joint(draws, 1, self.levels)
         cdef double weight = normalise(self.weights.data(), count + 1, self.inverse_temperature)
         cdef int chosen = choose(self.weights.data(), count + 1, weight, &self.random)
-        self.outcomes.forget(above)
         self.scorer.span[node] = self.outcomes.splits[chosen].span if chosen < count else Span(0, 0)
         draws[0] = self._draw_at(above)
         if chosen < count:
@@ -228,21 +220,24 @@ cdef class SeatedMoves(Moves):
         draw.level[0].dish, draw.level[0].restaurant = key, self.scorer.pair.label[root]
         draw.base = base
         if self.levels == 2:
-            key += fragment_key(<Key>self.symbol_change[production] * self.powers[length])
+            # The root's production is the first of `length` symbols, so it has that power.
+            key += fragment_key(<Key>self.symbol_change[production] * self.scorer.powers[length])
             draw.level[1].dish = key
             draw.level[1].restaurant = self.shared_restaurant[draw.level[0].restaurant]
             multiply(&draw.base, exp(self.log_base_change[production]))
         self._look_up(&draw)
         return draw
 
+    cdef inline const Dish* _dish(self, Key key) noexcept nogil:
+        return dish_at(self.restaurants, find_dish(self.restaurants, key))
+
     cdef inline void _look_up(self, Draw* draw) noexcept nogil:
-        cdef uint64_t slot
+        cdef const Dish* dish
         cdef int k
         for k in range(self.levels):
-            slot = find_slot(&self.restaurants.menu, draw.level[k].dish)
-            draw.level[k].customers = self.restaurants.slots[slot].customers
-            draw.level[k].tables = self.restaurants.seatings[slot].tables
-            draw.level[k].room = self.restaurants.rooms[draw.level[k].restaurant]
+            dish = self._dish(draw.level[k].dish)
+            draw.level[k].customers, draw.level[k].tables = dish.customers, dish.tables
+            draw.level[k].process = process_of(self.restaurants, draw.level[k].restaurant)[0]
 
     cdef int _unseat(self, const Draw* draw) except -1 nogil:
         if self.restaurants.unseat(draw.level[0].dish, &self.random) and self.levels == 2:
@@ -253,7 +248,7 @@ cdef class SeatedMoves(Moves):
         """Seat each rule given that the later ones are to follow."""
         cdef Weight[3] ways
         cdef const Level* level
-        cdef int first, later, way, k
+        cdef int first, later, way, k, dish
         for first in range(count):
             for later in range(first, count):
                 self._look_up(&draws[later])
@@ -269,12 +264,12 @@ cdef class SeatedMoves(Moves):
                         level.restaurant, level.dish, logarithm(draws[first].base)
                     )
                 else:
-                    self.restaurants.join(
-                        self.restaurants.pick_table(level.dish, level.room.discount, &self.random)
-                    )
+                    dish = find_dish(self.restaurants, level.dish)
+                    self.restaurants.join(self.restaurants.draw_table(dish, &self.random))
         return 0
 
     cdef int _list_dishes(self, vector[Level]& dishes, vector[double]& log_bases) except -1:
+        """In order of first use, which does not depend on where they lie in memory."""
         cdef KeyIndex seen = KeyIndex()
         cdef Draw draw
         cdef int64_t index

@@ -25,6 +25,7 @@ cdef class WordPairs:
         return WordPairs, self.columns
 
     cdef bint _place(self, const uint64_t[::1] keys, const double[:] value, int bits) except -1:
+        """For each bucket, try displacements until all its keys land in empty cells."""
         self.storage.clear()
         resize_table(self.storage, 1ULL << bits)
         self.displacements.assign(1ULL << (bits - 2), 0)
@@ -36,23 +37,24 @@ cdef class WordPairs:
         cdef Py_ssize_t first = 0, placed, item, count
         cdef uint64_t moved
         cdef Cell* cell
-        while first < len(order):
-            count = size[order[first]]
-            for moved in range(1 << 16):
-                placed = 0
-                while placed < count:
-                    item = order[first + placed]
-                    cell = &self.storage[cell_of(&self.table, keys[item], moved)]
-                    if cell.key:
+        with nogil:
+            while first < order.shape[0]:
+                count = size[order[first]]
+                for moved in range(1 << 16):
+                    placed = 0
+                    while placed < count:
+                        item = order[first + placed]
+                        cell = &self.storage[cell_of(&self.table, keys[item], moved)]
+                        if cell.key:
+                            break
+                        cell[0] = Cell(keys[item], value[item])
+                        placed += 1
+                    if placed == count:
                         break
-                    cell[0] = Cell(keys[item], value[item])
-                    placed += 1
-                if placed == count:
-                    break
-                for item in range(first, first + placed):
-                    self.storage[cell_of(&self.table, keys[order[item]], moved)].key = 0
-            else:
-                return False
-            self.displacements[bucket[order[first]]] = moved
-            first += count
+                    for item in range(first, first + placed):
+                        self.storage[cell_of(&self.table, keys[order[item]], moved)].key = 0
+                else:
+                    return False
+                self.displacements[bucket[order[first]]] = moved
+                first += count
         return True

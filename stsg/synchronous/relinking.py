@@ -4,7 +4,7 @@ from corpora.bitext import Bitext, Links
 from stsg.synchronous._base import Scorer
 from stsg.synchronous._pairs import Pairs
 from stsg.synchronous._relinking import vote_on_links
-from stsg.synchronous.bases import lexical_base
+from stsg.synchronous.bases.lexical import lexical_base
 from stsg.synchronous.derivations import Derivations
 
 

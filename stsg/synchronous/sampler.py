@@ -53,4 +53,4 @@ def _fitted_alpha(sweep: Sweep, restaurants: Restaurants) -> list[float]:
     resample_hyperparameters(
         restaurants, ALPHA_PRIOR, None, seed=sweep.seed, stream=stream, steps=3
     )
-    return [restaurants.room(label)["concentration"] for label in range(len(restaurants))]
+    return [restaurants[label]["concentration"] for label in range(len(restaurants))]

@@ -7,12 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpora.errors import StsgError
-from stsg.pitman_yor import Beta, Restaurants, log_likelihood, resample_hyperparameters
+from stsg.pitman_yor import (
+    Beta,
+    Restaurants,
+    log_base_draws,
+    log_likelihood,
+    resample_hyperparameters,
+)
 from stsg.synchronous._base import Scorer
 from stsg.synchronous._moves import shuffle
 from stsg.synchronous._pairs import Pairs
 from stsg.synchronous._seated import SeatedMoves
-from stsg.synchronous.bases import BaseTables, Families
+from stsg.synchronous.bases.tables import BaseTables, Families
 from stsg.synchronous.derivations import Derivations
 from stsg.synchronous.sampler import ALPHA_PRIOR
 
@@ -79,6 +85,8 @@ class SeatedSampler:
         self.derivations = derivations
         self._pair_count, self._swap, self._seed = pairs.count, swap, seed
         self._priors = ALPHA_PRIOR if fit_alpha else None, DISCOUNT_PRIOR if fit_discount else None
+        # The first of the restaurants whose tables draw from the base.
+        self._top = len(backoff.shared_restaurant) if backoff else 0
         self._restaurants = Restaurants(len(alpha), 0, 1)
         for restaurant, parameters in enumerate(zip(discount, alpha, strict=True)):
             self._restaurants.set_parameters(restaurant, *parameters)
@@ -90,18 +98,18 @@ class SeatedSampler:
 
     @property
     def alpha(self) -> list[float]:
-        return [self._restaurants.room(k)["concentration"] for k in range(len(self._restaurants))]
+        return [self._restaurants[k]["concentration"] for k in range(len(self._restaurants))]
 
     @property
     def discount(self) -> list[float]:
-        return [self._restaurants.room(k)["discount"] for k in range(len(self._restaurants))]
+        return [self._restaurants[k]["discount"] for k in range(len(self._restaurants))]
 
     def seating(self) -> NDArray[np.int32]:
         return self.moves.seating()
 
     def log_prob(self) -> float:
         """The natural log of the joint probability of the derivations and their seating."""
-        return log_likelihood(self._restaurants) + self.moves.log_base_draws()
+        return log_likelihood(self._restaurants) + log_base_draws(self._restaurants, self._top)
 
     def sweep(self, number: int, temperature: float = 1.0) -> None:
         """Visit every pair once, then fit. `number` chooses the random streams."""

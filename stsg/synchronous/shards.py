@@ -17,7 +17,7 @@ from stsg.synchronous._base import Scorer
 from stsg.synchronous._gibbs import GibbsMoves
 from stsg.synchronous._moves import shuffle
 from stsg.synchronous._pairs import Pairs
-from stsg.synchronous.bases import BaseTables
+from stsg.synchronous.bases.tables import BaseTables
 from stsg.synchronous.derivations import Derivations
 
 MOST_SHARDS = 1 << 12  # each has its own random streams

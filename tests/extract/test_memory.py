@@ -36,8 +36,10 @@ def test_a_table_has_the_same_bytes_however_it_is_cut_up(options, tmp_path, monk
         return {path.name: path.read_bytes() for path in (tmp_path / name).iterdir()}
 
     whole = written("whole", 200, memory.Plan(1, 10**6, in_memory=10**9, spare=10**9))
-    assert written("spilled", 200, memory.Plan(3, 700, in_memory=0, spare=10**9)) == whole
-    assert written("tiny", 200, memory.Plan(2, 150, in_memory=10**5, spare=10**9)) == whole
+    # Parquet's row groups are the blocks.
+    small, large = (200, 200) if options.format == "parquet" else (77, 1000)
+    assert written("spilled", small, memory.Plan(3, 700, in_memory=0, spare=10**9)) == whole
+    assert written("tiny", large, memory.Plan(2, 150, in_memory=10**5, spare=10**9)) == whole
 
 
 def test_blocks_join_into_the_whole_table(monkeypatch):

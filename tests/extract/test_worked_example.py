@@ -8,8 +8,8 @@ from corpora.options import CorpusOptions
 from extract.run import Run
 from extract.settings import Settings, TableOptions
 from extract.table.building import build_table
-from stsg.synchronous._pairs import Pairs
-from stsg.synchronous.bases import paper_base
+from stsg.synchronous import Pairs
+from stsg.synchronous.bases.paper import paper_base
 from tests.examples import bitext_of, pair, rule_counts, shard_for
 from tests.oracles.synchronous import derivations_of
 

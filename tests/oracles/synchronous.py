@@ -10,7 +10,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from stsg.synchronous.bases import LexicalConstants
+from stsg.synchronous.bases.lexical import LexicalConstants
 
 
 def nodes(tree):

@@ -102,7 +102,7 @@ def test_without_tables_the_seating_is_summed_out():
     draws = []
     for stream in range(6000):
         resample_hyperparameters(kernel, Gamma(2, 1.5), None, seed=1, stream=stream)
-        draws.append(kernel.room(0)["concentration"])
+        draws.append(kernel[0]["concentration"])
     alpha = np.linspace(0.01, 60, 6000)
     mean = np.average(alpha, weights=marginal(alpha) * alpha * np.exp(-alpha / 1.5))
     assert np.mean(draws) == pytest.approx(mean, rel=0.04)

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from corpora import to_link_pairs
-from stsg.synchronous.bases import LexicalConstants
+from stsg.synchronous.bases.lexical import LexicalConstants
 from stsg.synchronous.relinking import refined_links
 from tests.examples import random_pairs, run_of
 from tests.oracles import synchronous as oracle

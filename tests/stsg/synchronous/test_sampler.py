@@ -6,19 +6,14 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from stsg.synchronous._pairs import Pairs
-from stsg.synchronous.bases import lexical_base, paper_base
+from stsg.synchronous import Pairs
+from stsg.synchronous.bases import BASE_NAMES, get_base
 from stsg.synchronous.derivations import ghkm
 from stsg.synchronous.sampler import Sampler
 from stsg.synchronous.shards import LocalShards
 from tests.examples import TINY, bitext_of, pair, random_pairs, shard_for
 from tests.oracles import synchronous as oracle
 from tests.oracles.frequencies import excess_distance
-
-BASES = {
-    "paper": (paper_base, oracle.paper_base),
-    "lexical": (lexical_base, oracle.lexical_base),
-}
 
 
 class Model:
@@ -27,7 +22,8 @@ class Model:
     def __init__(self, pairs, base, alpha):
         self.pairs, self.bitext = pairs, bitext_of(pairs)
         self.view = Pairs(self.bitext)
-        self.tables, self.log_base = BASES[base][0](self.view), cache(BASES[base][1](pairs))
+        self.tables = get_base(base)(self.view)
+        self.log_base = cache(getattr(oracle, f"{base}_base")(pairs))
         self.alpha = {label: alpha * (1 + k) for k, label in enumerate(self.bitext.trees.labels)}
 
     def sampler(self, fit_alpha=False, threads=1, **options):
@@ -74,7 +70,7 @@ class Model:
         return swaps
 
 
-@pytest.mark.parametrize("base", BASES)
+@pytest.mark.parametrize("base", BASE_NAMES)
 @pytest.mark.parametrize("corpus", TINY)
 def test_each_move_has_the_exact_conditional(corpus, base):
     model = Model(TINY[corpus], base, 0.5)
@@ -83,7 +79,7 @@ def test_each_move_has_the_exact_conditional(corpus, base):
     assert swaps or corpus == "chain"
 
 
-@pytest.mark.parametrize("base", BASES)
+@pytest.mark.parametrize("base", BASE_NAMES)
 @pytest.mark.parametrize("seed", range(4))
 def test_moves_in_random_corpora(seed, base):
     model = Model(random_pairs(seed, 4), base, 2.0)
@@ -94,7 +90,7 @@ def test_moves_in_random_corpora(seed, base):
 
 
 @pytest.mark.parametrize("swap", [False, True])
-@pytest.mark.parametrize("base", BASES)
+@pytest.mark.parametrize("base", BASE_NAMES)
 @pytest.mark.parametrize("corpus", TINY)
 def test_the_chain_visits_states_as_the_posterior_says(corpus, base, swap):
     model = Model(TINY[corpus], base, 0.5 if base == "lexical" else 300)
@@ -111,7 +107,7 @@ def test_the_chain_visits_states_as_the_posterior_says(corpus, base, swap):
     assert excess_distance([seen[key] for key in keys], exact) < 1.6
 
 
-@pytest.mark.parametrize("base", BASES)
+@pytest.mark.parametrize("base", BASE_NAMES)
 @pytest.mark.parametrize("threads", [1, 3])
 def test_counts_and_log_prob_equal_a_recount(base, threads):
     model = Model(random_pairs(5, 60), base, 5.0)
@@ -149,7 +145,7 @@ def test_a_seed_and_thread_count_give_the_same_bytes(threads):
     assert result(1) == result(1) != result(2)
 
 
-@pytest.mark.parametrize("base", BASES)
+@pytest.mark.parametrize("base", BASE_NAMES)
 def test_long_rules_do_not_underflow(base):
     words = " ".join(f"w{k}" for k in range(200))
     model = Model([pair("(TOP (X (A a) (B b)))", words, "0-0 199-0 1-1")], base, 1.0)

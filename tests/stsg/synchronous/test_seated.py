@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from corpora.errors import StsgError
-from stsg.synchronous import bases
-from stsg.synchronous._pairs import Pairs
+from stsg.synchronous import Pairs
+from stsg.synchronous.bases import get_base
 from stsg.synchronous.derivations import ghkm
 from stsg.synchronous.seated import Backoff, SeatedSampler, number_families
 from tests.examples import TINY, bitext_of, pair, random_pairs
@@ -28,14 +28,14 @@ class Model:
     def __init__(self, pairs, base, groups, discount, alpha=0.5):
         self.pairs, self.bitext = pairs, bitext_of(pairs)
         self.view, labels = Pairs(self.bitext), self.bitext.trees.labels
-        make = getattr(bases, base)
+        make = get_base(base)
         self.base, self.backoff, self.family, names = make(self.view), None, None, list(labels)
         if groups is not None:
             families = number_families(labels, groups)
             self.backoff = Backoff.between(self.base, make(self.view, families), families)
             self.family = dict(zip(labels, families.tolist(), strict=True)).get
             names += range(families.max() + 1)
-        self.log_base = cache(getattr(oracle, base)(pairs, self.family))
+        self.log_base = cache(getattr(oracle, f"{base}_base")(pairs, self.family))
         self.parameters = {
             name: (discount / (1 + k % 2), alpha * (1 + k)) for k, name in enumerate(names)
         }
@@ -54,17 +54,17 @@ class Model:
 @pytest.mark.parametrize(
     ("corpus", "base", "groups", "discount", "swap"),
     [
-        ("chain", "lexical_base", None, 0.6, True),
-        ("chain", "lexical_base", [], 0.6, False),
-        ("shared", "lexical_base", [], 0.0, True),
-        ("shared", "lexical_base", ["A B", "X TOP"], 0.5, False),
-        ("shared", "paper_base", ["A B X"], 0.5, True),
-        ("swaps", "lexical_base", [], 0.5, True),
-        ("swaps", "paper_base", None, 0.8, True),
+        ("chain", "lexical", None, 0.6, True),
+        ("chain", "lexical", [], 0.6, False),
+        ("shared", "lexical", [], 0.0, True),
+        ("shared", "lexical", ["A B", "X TOP"], 0.5, False),
+        ("shared", "paper", ["A B X"], 0.5, True),
+        ("swaps", "lexical", [], 0.5, True),
+        ("swaps", "paper", None, 0.8, True),
     ],
 )
 def test_the_chain_visits_states_as_the_posterior_says(corpus, base, groups, discount, swap):
-    model = Model(CORPORA[corpus], base, groups, discount, 0.5 if base == "lexical_base" else 30)
+    model = Model(CORPORA[corpus], base, groups, discount, 0.5 if base == "lexical" else 30)
     states = list(product(*(oracle.all_states(tree, words) for tree, words, _ in model.pairs)))
     exact = np.array([model.joint(each) for each in states])
     sampler, seen, sweeps = model.sampler(), Counter(), 50_000
@@ -77,7 +77,7 @@ def test_the_chain_visits_states_as_the_posterior_says(corpus, base, groups, dis
     assert excess_distance(found, exact) < 1.6
 
 
-@pytest.mark.parametrize("base", ["paper_base", "lexical_base"])
+@pytest.mark.parametrize("base", ["paper", "lexical"])
 def test_log_prob_sums_over_seatings_to_the_joint(base):
     # Two equal rules, under two labels, have just two seatings: apart or together in the family.
     model = Model([pair("(TOP (A a) (B a))", "x x", "0-0 1-1")], base, [], 0.4, 1e3)
@@ -90,7 +90,7 @@ def test_log_prob_sums_over_seatings_to_the_joint(base):
 
 @pytest.mark.parametrize("groups", [None, []])
 def test_a_restored_sampler_goes_on_as_the_first(groups):
-    model = Model(random_pairs(3, 80), "lexical_base", groups, 0.5, 5.0)
+    model = Model(random_pairs(3, 80), "lexical", groups, 0.5, 5.0)
     first = model.sampler(fit=True)
     first.sweep(1)
     fitted = first.discount, first.alpha
@@ -107,7 +107,7 @@ def test_a_restored_sampler_goes_on_as_the_first(groups):
 def test_long_rules_do_not_underflow():
     words = " ".join(f"w{k}" for k in range(200))
     pairs = [pair("(TOP (X (A a) (B b)))", words, "0-0 199-0 1-1")] * 2
-    sampler = Model(pairs, "paper_base", [], 0.5).sampler()
+    sampler = Model(pairs, "paper", [], 0.5).sampler()
     sampler.sweep(1)
     assert -3000 < sampler.log_prob() < -800
 
