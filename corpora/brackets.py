@@ -1,6 +1,7 @@
 """The Penn Treebank's names for brackets, such as -LRB-, which parsers put in place of words."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -38,8 +39,15 @@ def with_plain_brackets(items: _Items) -> _Items:
 
 
 def spelled_as(words: Sequence[str], vocabulary: Iterable[str]) -> list[str]:
-    """The words, with any bracket that `vocabulary` spells otherwise in its spelling."""
-    choices = {word: _spellings(word) for word in filter(_ANY_SPELLING.search, words)}
+    """The words, each in the vocabulary's spelling if that differs only as a tool's may.
+
+    Parsers name brackets, and macOS stores accents apart from their letters.
+    """
+    choices = {
+        word: _spellings(word)
+        for word in words
+        if _ANY_SPELLING.search(word) or not unicodedata.is_normalized("NFC", word)
+    }
     if not choices:
         return list(words)
     known = set().union(*choices.values()).intersection(vocabulary)
@@ -54,4 +62,4 @@ def _spellings(word: str) -> list[str]:
     plain = plain_brackets(word)
     named = plain.translate(_EVERY)
     lowered = _NAME.sub(lambda name: name[0].lower(), named)
-    return [word, plain, named, named_brackets(plain), lowered]
+    return [word, plain, named, named_brackets(plain), lowered, unicodedata.normalize("NFC", word)]

@@ -15,3 +15,7 @@ def test_a_bracket_takes_the_vocabularys_spelling(given, known):
 
 def test_a_known_spelling_is_kept():
     assert spelled_as(["-LRB-", "("], ["(", "-LRB-"]) == ["-LRB-", "("]
+
+
+def test_a_separate_accent_finds_its_word():
+    assert spelled_as(["the\u0301", "ne\u0301"], ["thé"]) == ["thé", "ne\u0301"]
