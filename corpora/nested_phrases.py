@@ -10,6 +10,7 @@ The schemes differ in what heads what: spaCy's English makes heads of prepositio
 Universal Dependencies of content words. Both give the same phrases here.
 """
 
+import re
 from enum import IntEnum
 from functools import lru_cache
 
@@ -69,6 +70,7 @@ _LABELS = {
     _Layer.COMPLEMENTISER: "SBAR",
     _Layer.BRACKETS: "PRN",
 }
+_LABELS_BY_ROLE = {"subject": "NP", "object": "NP", "adverb": "ADVP", "conjunction": "CONJP"}
 # A word in one of these roles is no phrase by itself.
 _BARE = {"word", "case", "auxiliary", "complementiser", "conjunction", "punctuation", "bracket"}
 
@@ -81,7 +83,13 @@ _CATEGORIES = {
 }
 _WH_TAGS = {"WDT", "WP", "WP$", "WRB", "PRELS", "PRELAT"}
 _SEPARATORS = frozenset(",.;:!?，。、；：！？")
-_CLOSING = {"(": ")", "[": "]", "（": "）"}
+_BRACKETS = {"(": ")", "[": "]", "（": "）"}
+_QUOTES = {'"': '"', "“": "”", "``": "''", "«": "»", "„": "“", "「": "」", "『": "』"}
+_CLOSING = _BRACKETS | _QUOTES
+# A tokeniser may mark where a token joined its neighbour.
+_PAIRED = re.compile(rf"\W?({'|'.join(map(re.escape, [*_CLOSING, *_CLOSING.values()]))})\W?")
+# Each pair costs a pass over the sentence.
+_MOST_PAIRS = 100
 
 
 @lru_cache(1024)
@@ -113,7 +121,9 @@ class _Projection:
         self.phrases: list[Phrase] = []
 
         self._gather_conjuncts()
-        self._close_brackets()
+        self._close_pairs()
+        if self._separates(len(self.head) - 1) and self.head[-1]:
+            self.head[-1] = self.head.index(0, 1)  # the full stop is outermost
         self.dependents = projective_dependents(self.head[1:])
         order = self.dependents[0].copy()
         for word in order:
@@ -134,35 +144,38 @@ class _Projection:
                 if role[word] in links and role[head[word]] in links and head[head[word]]:
                     head[word] = head[head[word]]
 
-    def _close_brackets(self) -> None:
-        """Make one subtree of each pair of brackets and all within. Parsers often do not."""
-        head, opened = self.head, []
-        for word, form in enumerate(map(plain_brackets, self.form)):
-            marks = [mark for mark in form if mark in "()[]（）"] if len(form) <= 3 else []
-            if len(marks) != 1:
+    def _close_pairs(self) -> None:
+        """Make one subtree of two brackets or quotes and all within. Parsers often do not."""
+        opened: list[tuple[int, str]] = []
+        pairs = []
+        for word, form in enumerate(self.form):
+            if form.isalnum() or not (found := _PAIRED.fullmatch(plain_brackets(form))):
                 continue
-            if marks[0] in _CLOSING:
-                opened.append((word, _CLOSING[marks[0]]))
-            elif opened and opened[-1][1] == marks[0] and (first := opened.pop()[0]) < word - 1:
-                self._enclose(first, word, top_down(head[1:]))
+            if opened and _CLOSING[opened[-1][1]] == found[1]:
+                pairs.append((*opened.pop(), word))
+            elif found[1] in _CLOSING:
+                opened.append((word, found[1]))
+        for first, mark, last in pairs[:_MOST_PAIRS]:
+            self._enclose(first, last, is_aside=mark in _BRACKETS)
 
-    def _enclose(self, first: int, last: int, order: list[int]) -> None:
-        head = self.head
+    def _enclose(self, first: int, last: int, is_aside: bool) -> None:
+        head, role = self.head, self.role
+        order = top_down(head[1:])
         inside = [word for word in order if first <= word <= last]
-        top = next(word for word in inside if first < word < last and self.role[word] != "bracket")
-        # The highest word within has a head that is outside, and that depends on nothing within.
+        top = next((word for word in inside if first < word < last and role[word] != "bracket"), 0)
+        # The highest word within has a head that depends on nothing within, so no cycle arises.
         above = head[inside[0]]
-        if not above:
+        if not top or (is_aside and not above):
             return
         for word in order[1:]:
             if not first <= word <= last:
-                head[word] = above if first <= head[word] <= last else head[word]
+                head[word] = (above or top) if first <= head[word] <= last else head[word]
             elif word in (first, last) or not first < head[word] < last:
                 head[word] = top
         head[top] = above
-        self.role[first] = self.role[last] = "bracket"
-        if self.role[top] != "relative":
-            self.role[top] = "other"
+        role[first] = role[last] = "bracket" if is_aside else "punctuation"
+        if is_aside and role[top] != "relative":
+            role[top] = "other"
 
     def _project(self, word: int) -> None:
         """Add the phrases that `word` heads."""
@@ -175,6 +188,9 @@ class _Projection:
         if head:
             self._lift_separators(word, below)
         if not below and role in _BARE:
+            return
+        if role == "word" and self.category[word] == "NP" and all(map(self._is_in_compound, below)):
+            self._span(word, below)  # a compound within a noun phrase is no phrase
             return
         label = self._core_label(word, role)
         layers: dict[tuple[_Layer, int], list[int]] = {}
@@ -192,12 +208,18 @@ class _Projection:
         order = sorted(layers) or [(_Layer.CORE, 0)]
         layers.setdefault(order[-1], []).extend(outermost)
         for layer in order:
-            for other in layers[layer]:
-                self.first[word] = min(self.first[word], self.first[other])
-                self.last[word] = max(self.last[word], self.last[other])
+            self._span(word, layers[layer])
             label = _LABELS.get(layer[0], label)
             prefix = "WH" if self.is_wh[word] and label in ("NP", "PP", "ADVP") else ""
             self.phrases.append((prefix + label, self.first[word], self.last[word]))
+
+    def _span(self, word: int, others: list[int]) -> None:
+        for other in others:
+            self.first[word] = min(self.first[word], self.first[other])
+            self.last[word] = max(self.last[word], self.last[other])
+
+    def _is_in_compound(self, word: int) -> bool:
+        return self.role[word] in ("word", "punctuation") and self.tag[word] != "POS"
 
     def _lift_separators(self, word: int, below: list[int]) -> None:
         """A comma or a full stop at the edge of a phrase stands beside it."""
@@ -214,7 +236,7 @@ class _Projection:
             return "PP"
         if category == "VP":
             return "ADJP" if role == "word" else "NP" if role == "object" else "VP"
-        return "NP" if role in ("subject", "object") else category
+        return _LABELS_BY_ROLE.get(role, category)
 
     def _assign(
         self, word: int, side: list[int], label: str, layers: dict[tuple[_Layer, int], list[int]]
