@@ -1,8 +1,7 @@
-"""Variational inference on the Brent corpus, and dependency induction on treebanks.
+"""Variational inference on the Brent corpus.
 
     python -m benchmarks.variational accuracy BRENT
     python -m benchmarks.variational speed BRENT --py-cfg PROGRAM
-    python -m benchmarks.variational dependencies TRAIN [TEST ..]
 
 BRENT holds br-phono.txt, br-phono.yld and the grammars.
 """
@@ -11,7 +10,6 @@ import argparse
 import json
 import tempfile
 import time
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
@@ -20,10 +18,6 @@ from benchmarks.adaptor_speed import run_py_cfg
 from benchmarks.measure import STSG, measure
 from stsg.adaptor import InputOptions, VariationalSettings, fit_variational, score
 from stsg.adaptor.variational.model import VariationalModel
-from stsg.dmv import DmvSettings, induce
-from stsg.dmv.scoring import interval, tallies, with_baselines
-from stsg.dmv.treebank import Treebank, read_treebank
-from stsg.runs.threads import ThreadPool
 
 GRAMMARS = ("unigram", "colloc", "colloc3-syll")
 PY_CFG_SWEEPS = 50
@@ -83,44 +77,13 @@ def speed(arguments: argparse.Namespace) -> None:
             )
 
 
-def dependencies(arguments: argparse.Namespace) -> None:
-    """Directed accuracy with its 95% interval, then undirected accuracy."""
-    settings = DmvSettings()
-    models = {
-        kind: induce(arguments.data, [], settings=replace(settings, model=kind)).model
-        for kind in ("em", "dirichlet", "adaptor")
-    }
-    for path in arguments.tests or [arguments.data]:
-        short = read_treebank(path, settings, "utf-8").short(settings.max_length)
-        gold = [sentence.gold_heads() for sentence in short]
-        print(f"{path.name}: {len(short):,} sentences")
-        for decode in ("viterbi", "mbr"):
-            hits = {}
-            for kind, model in models.items():
-                with ThreadPool() as pool:
-                    parses = model.parse_treebank(Treebank(short, path.name), decode, pool)
-                found = [parse.word_heads for parse in parses]
-                words, hits[kind], _ = tallies(gold, found).T
-                scores = with_baselines(gold, found)
-                directed, undirected, (low, high) = scores.pop("model")
-                print(
-                    f"{kind}, {decode} | {directed:.3f} ({low:.3f}, {high:.3f}) | {undirected:.3f}"
-                )
-            gains = hits["adaptor"] - hits["dirichlet"]
-            low, high = interval(gains, words)
-            print(f"gain, {decode} | {gains.sum() / words.sum():+.3f} ({low:+.3f}, {high:+.3f})")
-        for name, each in scores.items():
-            print(f"{name} | {each.directed:.3f} | {each.undirected:.3f}", flush=True)
-
-
 def main() -> None:
-    jobs = {job.__name__: job for job in (accuracy, speed, dependencies)}
+    jobs = {job.__name__: job for job in (accuracy, speed)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("job", choices=jobs)
     parser.add_argument("data", type=Path)
-    parser.add_argument("tests", type=Path, nargs="*")
     parser.add_argument("--py-cfg", type=Path, help="the built program")
     parser.add_argument("--sweeps", type=int, default=PY_CFG_SWEEPS + 1, help="of py-cfg")
     parser.add_argument("--grammars", nargs="+", choices=GRAMMARS)

@@ -12,7 +12,7 @@ one nonterminal's rules, so no probabilities are tied. For a head tag h and any 
     RM[h]  -> h | RA[h]
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -20,10 +20,16 @@ from numpy.typing import NDArray
 
 from corpora.bitext import Sentences
 from stsg.adaptor import Adaptor, CompiledGrammar, Grammar, Rule, Token, compile_grammar
+from stsg.dmv.universal import FUNCTION_TAGS, LEAF_WEIGHT, ROOT_WEIGHTS
 
 
-def dmv_grammar(tags: Sequence[str], adapted: Collection[str], prior: float) -> CompiledGrammar:
-    """Its rules are in the order of `tables`. Whole constituents of `adapted` tags are cached."""
+def dmv_grammar(
+    tags: Sequence[str], adapted: Collection[str], prior: float, universal: Mapping[str, str]
+) -> CompiledGrammar:
+    """Its rules are in the order of `tables`. Whole constituents of `adapted` tags are cached.
+
+    `universal` gives the UPOS of each tag for which the prior is to follow Universal Dependencies.
+    """
     rules = [Rule("ROOT", (f"X[{tag}]",)) for tag in tags]
     rules += [Rule(f"LA[{h}]", (f"X[{d}]", f"LM[{h}]")) for h in tags for d in tags]
     rules += [Rule(f"RA[{h}]", (f"RM[{h}]", f"X[{d}]")) for h in tags for d in tags]
@@ -33,9 +39,14 @@ def dmv_grammar(tags: Sequence[str], adapted: Collection[str], prior: float) -> 
             for parent in parents:
                 rules += [Rule(f"{parent}[{h}]", (child,)) for child in (stop, f"{attach}[{h}]")]
     adaptors = {f"X[{tag}]": Adaptor() for tag in adapted}
-    return compile_grammar(
-        Grammar("ROOT", tuple(x._replace(weight=prior) for x in rules), adaptors), tags
+    weights = np.full(len(rules), float(prior))
+    root, _, valence = tables(weights, len(tags))
+    root *= [ROOT_WEIGHTS.get(universal.get(tag, ""), 1) for tag in tags]
+    valence[:, [universal.get(tag) in FUNCTION_TAGS for tag in tags], :, 0] *= LEAF_WEIGHT
+    weighted = (
+        x._replace(weight=weight) for x, weight in zip(rules, weights.tolist(), strict=True)
     )
+    return compile_grammar(Grammar("ROOT", tuple(weighted), adaptors), tags)
 
 
 def tables(by_rule: NDArray[np.float64], tags: int) -> list[NDArray[np.float64]]:
@@ -55,16 +66,19 @@ def head_is_right(grammar: Grammar) -> NDArray[np.uint8]:
 def harmonic_counts(compiled: CompiledGrammar, sentences: Sentences) -> NDArray[np.float64]:
     """The rules' expected counts if each word chose its head alone, by the inverse of distance.
 
-    Each of a sentence's n words is the root with probability 1 / n.
+    Each word's chance to be the root, or to be a head, is in proportion to its odds in the prior.
     """
     counts = np.zeros(len(compiled.rule_prior))
     root, attach, valence = tables(counts, len(compiled.terminals))
+    as_root, _, stops = tables(compiled.rule_prior, len(compiled.terminals))
+    as_root, as_head = as_root / as_root.max(), stops[0, :, 0, 1] / stops[0, :, 0, 0]
     for start, end in pairwise(sentences.start.tolist()):
         tags, n = sentences.word[start:end], end - start
-        np.add.at(root, tags, 1 / n)
+        is_root = as_root[tags] / as_root[tags].sum()
+        np.add.at(root, tags, is_root)
         offset = np.arange(n) - np.arange(n)[:, None]  # [head, dependent]
-        near = (offset != 0) / np.maximum(abs(offset), 1)
-        chance = near / np.maximum(near.sum(0), 1) * (1 - 1 / n)
+        near = (offset != 0) / np.maximum(abs(offset), 1) * as_head[tags, None]
+        chance = near / (near.sum(0) if n > 1 else 1) * (1 - is_root)
         for side, arcs in enumerate([chance * (offset < 0), chance * (offset > 0)]):
             np.add.at(attach[side], (tags[:, None], tags), arcs)
             some = 1 - (1 - arcs).prod(1)

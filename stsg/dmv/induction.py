@@ -1,6 +1,6 @@
 """The job: fit the dependency model from the harmonic start, parse, score, and write the run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict, dataclass, replace
 from fnmatch import fnmatchcase
@@ -18,6 +18,7 @@ from stsg.dmv.page import write_report_page
 from stsg.dmv.scoring import Accuracy, with_baselines
 from stsg.dmv.settings import MAX_TAGS, DmvSettings
 from stsg.dmv.treebank import UNKNOWN_HEAD, Treebank, TreebankSource, encode, read_treebank
+from stsg.dmv.universal import universal_tags
 from stsg.runs.files import write_lines
 from stsg.runs.job import Job, open_job
 from stsg.runs.options import CheckpointEvery
@@ -78,14 +79,19 @@ def induce(
             test_set = read_treebank(test, settings, settings.encoding)
         test_set.require_parsable()
         lines, nouns = _training_lines(training_set, settings)
+        recorded, universal = asdict(settings), {}
+        if job.resumed and "ud_prior" not in job.stored_settings:
+            del recorded["ud_prior"]  # 0.2.0 began the run, without that prior
+        elif settings.ud_prior:
+            universal = universal_tags(training_set.short(settings.max_length))
         job.begin(
-            asdict(settings),
-            {"train": training_set.checksum()},
+            recorded,
+            {"train": training_set.checksum(universal.values())},
             may_grow=[] if nouns else ["iterations"],  # the adaptors began from the first fit
             may_change=["decode", "encoding"],
         )
-        training, posterior = _fit(lines, nouns, settings, schedule, job, pool, progress)
-        model = DependencyModel(posterior, nouns, settings)
+        training, posterior = _fit(lines, nouns, universal, settings, schedule, job, pool, progress)
+        model = DependencyModel(posterior, nouns, settings, universal)
 
         progress("Parsing", 0, None)
         run = _scored(model, model.parse_treebank(test_set, settings.decode, pool), training)
@@ -119,6 +125,7 @@ def _training_lines(treebank: Treebank, settings: DmvSettings) -> tuple[Sentence
 def _fit(
     lines: Sentences,
     nouns: Sequence[str],
+    universal: Mapping[str, str],
     settings: DmvSettings,
     schedule: Schedule,
     job: Job,
@@ -126,7 +133,7 @@ def _fit(
     progress: Progress,
 ) -> tuple[Training, Posterior]:
     """The plain model is fitted first, and the adaptors' strings are chosen from that fit."""
-    plain = dmv_grammar(lines.words, (), settings.prior)
+    plain = dmv_grammar(lines.words, (), settings.prior, universal)
     learned = Learned(prior_scale=settings.learn_prior)
     training = Training(schedule, job, "checkpoints/plain")
     first = training.run(
@@ -144,7 +151,8 @@ def _fit(
     )
     if not nouns:
         return training, first
-    adapted, usual = dmv_grammar(lines.words, nouns, settings.prior), VariationalSettings()
+    adapted = dmv_grammar(lines.words, nouns, settings.prior, universal)
+    usual = VariationalSettings()
     learned = Learned(True, frozenset(adapted.adaptors), settings.learn_prior)
 
     def start() -> Posterior:
@@ -181,4 +189,11 @@ def _write(folder: Path, run: DmvRun, train_sentences: int) -> dict[str, Any]:
     write_lines(folder / PARSED, (line for parse in run.parses for line in parse.conllu_lines()))
     write_report_page(folder / PAGE, run.model, sizes, run.accuracy, run.sweeps)
     accuracy = {name: each._asdict() for name, each in run.accuracy.items()}
-    return {"model": MODEL_FILE, "parsed": PARSED, "page": PAGE, **sizes, "accuracy": accuracy}
+    return {
+        "model": MODEL_FILE,
+        "parsed": PARSED,
+        "page": PAGE,
+        **sizes,
+        "accuracy": accuracy,
+        "universal_tags": run.model.universal,
+    }

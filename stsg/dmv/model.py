@@ -1,7 +1,7 @@
 """A learned dependency grammar."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict, dataclass
 from itertools import pairwise
@@ -22,7 +22,7 @@ from stsg.runs.job import read_report
 from stsg.runs.threads import ThreadPool
 
 RUN = Format("stsg-dmv", 1)
-MODEL = Format("stsg-dmv-model", 1)
+MODEL = Format("stsg-dmv-model", 2)  # 1 had no universal tags
 MODEL_FILE = "model.npz"
 
 _MANY_UNKNOWN = 0.2  # of the words
@@ -49,6 +49,7 @@ class DependencyModel:
     posterior: Posterior
     nouns: Sequence[str]  # the adapted tags
     settings: DmvSettings
+    universal: Mapping[str, str]  # the UPOS tags that the prior went by, if it did
 
     @property
     def tags(self) -> list[str]:
@@ -102,7 +103,8 @@ class DependencyModel:
 
     def save(self, path: Path) -> None:
         facts, arrays = self.posterior.stored()
-        facts |= {"tags": self.tags, "nouns": self.nouns, "settings": asdict(self.settings)}
+        facts |= {"tags": self.tags, "nouns": self.nouns, "universal": self.universal}
+        facts["settings"] = asdict(self.settings)
         save_archive(path, MODEL, facts, arrays)
 
 
@@ -119,8 +121,11 @@ def load_model(run: str | Path) -> DependencyModel:
     """
     read_report(run, RUN)
     path = Path(run) / MODEL_FILE
-    facts, arrays, _ = load_archive(path, MODEL)
+    facts, arrays, version = load_archive(path, MODEL)
     with blaming(path):
         settings = DmvSettings.from_stored(facts["settings"], path)
-        compiled = dmv_grammar(facts["tags"], facts["nouns"], settings.prior)
-        return DependencyModel(Posterior.restore(compiled, facts, arrays), facts["nouns"], settings)
+        nouns, universal = facts["nouns"], facts["universal"] if version > 1 else {}
+        compiled = dmv_grammar(facts["tags"], nouns, settings.prior, universal)
+        return DependencyModel(
+            Posterior.restore(compiled, facts, arrays), nouns, settings, universal
+        )

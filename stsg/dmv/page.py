@@ -39,6 +39,7 @@ def write_report_page(
         "report.html",
         title="Dependency grammar",
         settings=model.settings,
+        has_ud_prior=bool(model.universal),
         sizes=sizes,
         accuracy=accuracy,
         trace=line_chart({"bound": (range(1, len(bounds) + 1), bounds)}, "iteration", "bound"),

@@ -38,6 +38,12 @@ class DmvSettings(Options):
     learn_prior: Annotated[bool, Option("Fit that pseudo-count.")] = False
     strings: Strings = 3000
     encoding: Encoding = "utf-8"
+    ud_prior: Annotated[
+        bool,
+        Option(
+            "If the words have universal tags, expect function words to be leaves.", formerly=False
+        ),
+    ] = True
 
     @property
     def noun_patterns(self) -> tuple[str, ...]:

@@ -19,7 +19,7 @@ TreebankSource = TextSource | Iterable[Sequence[str]]
 
 UNKNOWN_HEAD = -1
 _PENN_PUNCTUATION = frozenset(split_tokens(", . : `` '' -LRB- -RRB- ( ) HYPH NFP"))
-_UNIVERSAL_WORDS = frozenset(
+UNIVERSAL_WORDS = frozenset(
     split_tokens("ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN SCONJ SYM VERB X")
 )
 
@@ -76,9 +76,9 @@ class Treebank:
     sentences: list[Sentence]
     source: str  # what messages call it
 
-    def checksum(self) -> str:
-        """Of the tags, which are all that training reads."""
-        text = "\n".join("\t".join(sentence.tags) for sentence in self.sentences)
+    def checksum(self, universal: Iterable[str] = ()) -> str:
+        """Of the tags and the prior's UPOS tags, which are all that training reads."""
+        text = "\n".join([*("\t".join(sentence.tags) for sentence in self.sentences), *universal])
         return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
     def short(self, max_length: int) -> list[Sentence]:
@@ -139,4 +139,4 @@ def _sentence(source: DependencySentence, name: str, settings: DmvSettings) -> S
 
 def _is_punctuation(upos: str, xpos: str) -> bool:
     """A universal tag decides where there is one, and otherwise the Penn Treebank's."""
-    return upos == "PUNCT" or (upos not in _UNIVERSAL_WORDS and xpos in _PENN_PUNCTUATION)
+    return upos == "PUNCT" or (upos not in UNIVERSAL_WORDS and xpos in _PENN_PUNCTUATION)

@@ -1,3 +1,4 @@
+import json
 import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -45,7 +46,7 @@ def clauses(count):
 
 
 def random_posterior(seed):
-    compiled = dmv_grammar(TAGS, (), 1)
+    compiled = dmv_grammar(TAGS, (), 1, {})
     counts = np.random.default_rng(seed).gamma(1, 5, len(compiled.rule_prior))
     return Posterior.without_sticks(compiled, "dirichlet", counts, [])
 
@@ -64,7 +65,7 @@ def test_the_grammar_and_both_decoders_agree_with_a_list_of_all_trees(seed):
     total = sum(trees.values())
     assert ascent.line_totals[0] == pytest.approx(np.log(total))
 
-    model, arcs = DependencyModel(posterior, (), QUICK), Counter()
+    model, arcs = DependencyModel(posterior, (), QUICK, {}), Counter()
     viterbi, mbr = (tuple(model.parse(sentence, decode=x)[0].heads) for x in ("viterbi", "mbr"))
     assert trees[viterbi] == pytest.approx(max(trees.values()))
     for heads, probability in trees.items():
@@ -75,7 +76,7 @@ def test_the_grammar_and_both_decoders_agree_with_a_list_of_all_trees(seed):
 
 def test_the_harmonic_start_prefers_near_heads_and_gives_each_word_one():
     lines = encode(read_treebank([["A", "B", "NN"]], QUICK, "utf-8").sentences, TAGS)
-    root, attach, valence = tables(harmonic_counts(dmv_grammar(TAGS, (), 1), lines), 4)
+    root, attach, valence = tables(harmonic_counts(dmv_grammar(TAGS, (), 1, {}), lines), 4)
     assert (root + attach.sum((0, 1)))[:3] == pytest.approx(1)
     assert attach[0, 1, 0] == pytest.approx(2 * attach[0, 2, 0])
     assert valence[..., 1].sum(2) == pytest.approx(attach.sum(2))
@@ -152,6 +153,46 @@ def test_output_keeps_all_but_the_old_tree(tmp_path):
         "3\t!\t!\tPUNCT\t$.\t_\t1\tpunct\t_\t_",
         "",
     ]
+
+
+@pytest.mark.parametrize("tags", ["upos", "xpos"])
+def test_function_words_are_leaves_if_the_words_have_universal_tags(tags, tmp_path):
+    universal = {"DT": "DET", "JJ": "ADJ", "NN": "NOUN", "PRP": "PRON", "VB": "VERB", "IN": "ADP"}
+    sentences = [*([*x, "IN", "DT", "NN"] for x in clauses(30)), ["IN", "PRP"]]
+    (tmp_path / "ud").write_text(
+        "\n".join(
+            "".join(
+                f"{n}\tw\t_\t{universal[x]}\t{x}\t_\t_\t_\t_\t_\n" for n, x in enumerate(each, 1)
+            )
+            for each in sentences
+        )
+    )
+
+    def head_tags(parses):
+        pairs = zip(sentences[:-1], parses, strict=False)
+        return {each[head - 1] for each, parse in pairs for head in parse.heads if head}
+
+    settings = replace(QUICK, tags=tags)
+    run = induce(tmp_path / "ud", output=tmp_path / "run", settings=settings)
+    assert head_tags(run.parses) <= {"NN", "VB", "JJ"}
+    assert run.parses[-1].heads in ([0, 1], [2, 0])
+    stored = load_model(tmp_path / "run")
+    assert list(stored.posterior.rule_weights()) == list(run.model.posterior.rule_weights())
+    without = induce(tmp_path / "ud", settings=replace(settings, ud_prior=False))
+    assert head_tags(without.parses) & {"DT", "IN", "PRP"}
+    assert not induce(sentences, settings=QUICK).model.universal
+
+
+def test_a_run_begun_before_the_ud_prior_goes_on_without_it(tmp_path):
+    sentences, settings = [["DET", "NOUN", "VERB"]], replace(QUICK, model="dirichlet")
+    induce(sentences, output=tmp_path, settings=replace(settings, ud_prior=False))
+    manifest = json.loads((tmp_path / "run.json").read_text())
+    del manifest["settings"]["ud_prior"]
+    (tmp_path / "run.json").write_text(json.dumps(manifest))
+    for _ in range(2):
+        assert not induce(
+            sentences, output=tmp_path, settings=settings, resume=True
+        ).model.universal
 
 
 def test_accuracy():
