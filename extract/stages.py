@@ -34,7 +34,8 @@ def _plain(value: object) -> object:
     if isinstance(value, Options):
         # An option at the value that it had before it existed leaves old digests as they are.
         former = {name: each.option.formerly for name, each in value.declarations().items()}
-        return {name: x for name, x in vars(value).items() if x != former.get(name)}
+        own = {name: x for name, x in vars(value).items() if name in former}
+        return {name: x for name, x in own.items() if x != former[name]}
     return hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()
 
 
