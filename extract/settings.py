@@ -12,11 +12,11 @@ from decoder_io.formats import FORMAT_NAMES
 from decoder_io.ngram.settings import DEFAULT_ORDER, MAX_ORDER
 from stsg.runs.options import Memory, Overwrite, Resume, Scheduler, Seed
 from stsg.runs.threads import all_cores
+from stsg.synchronous.bases import BASE_NAMES
 
 Method = Literal["sampled", "ghkm"]
 Preset = Literal["default", "paper"]
 Prior = Literal["flat", "hierarchical"]
-Base = Literal["lexical", "paper"]
 Scores = Literal["smoothed", "plain"]
 Size = float | Literal["auto", "all"]
 TreeSideOption = Annotated[
@@ -79,7 +79,9 @@ class Settings(Options):
     binarize: Annotated[
         Binarization, Option("How trees are binarised.", default=_presets("binarize"))
     ] = _BY_PRESET
-    base: Annotated[Base, Option("The base of rules.", default=_presets("base"))] = _BY_PRESET
+    base: Annotated[
+        str, Option("The base of rules.", choices=BASE_NAMES, default=_presets("base"))
+    ] = _BY_PRESET
     alpha: Annotated[
         float | Literal["fit"],
         Option("Every label's concentration.", low=1e-20, high=1e20, default=_presets("alpha")),

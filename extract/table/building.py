@@ -67,8 +67,8 @@ def build_table(
 
     >>> from extract import extract_grammar
     >>> run = extract_grammar(["(NN tea)"], ["thé"], ["0-0"], settings=Settings(method="ghkm"))
-    >>> sorted(rule.string for rule in build_table(run, TableOptions("jsonl", compose=1)))[-1:]
-    [['thé']]
+    >>> [rule.count for rule in build_table(run, TableOptions("jsonl", compose=1))]
+    [1.0, 1.0]
     """
     options = for_format(run.directed(options), run.settings, run.is_parser_free)
     shape = shape or get_format(options.format, options.tree_side).shape
