@@ -1,6 +1,7 @@
 """`stsg lm`."""
 
 import sys
+from contextlib import nullcontext
 from typing import Annotated
 
 from corpora.declarations import Argument, Option
@@ -20,18 +21,16 @@ def lm(
     overwrite: Overwrite = False,
 ) -> None:
     """Estimate a modified Kneser-Ney language model, and write it as ARPA."""
-    from corpora.errors import StsgError
-    from decoder_io.ngram.arpa import arpa_text, write_arpa
+    from decoder_io.ngram.arpa import arpa_bytes
     from decoder_io.ngram.estimate import estimate
     from extract.held_out import read_text
+    from stsg.runs.output import output_file
 
-    if output and output.exists() and not overwrite:
-        raise StsgError(f"{output} exists; choose another file, or replace it with --overwrite")
     options = CorpusOptions(encoding=encoding)
-    model = estimate(read_text(text, options), order)
-    if test:
-        print(f"Perplexity: {model.perplexity(read_text(test, options)):.2f}", file=sys.stderr)
-    if output:
-        write_arpa(model, output)
-    else:
-        sys.stdout.buffer.writelines(map(str.encode, arpa_text(model)))
+    claim = output and output_file(output, overwrite=overwrite, reads=[text, test])
+    with claim or nullcontext(sys.stdout.buffer) as file:
+        held_out = read_text(test, options) if test else None
+        model = estimate(read_text(text, options), order)
+        if held_out is not None:
+            print(f"Perplexity: {model.perplexity(held_out):.2f}", file=sys.stderr)
+        file.writelines(arpa_bytes(model))

@@ -1,58 +1,57 @@
 """Language models in ARPA files, plain or compressed."""
 
+import logging
 import math
 import os
 import re
 from array import array
 from collections.abc import Iterator
-from pathlib import Path
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from xopen import xopen
 
 from corpora.errors import InputError
 from corpora.inputs import excerpt
 from corpora.text import TextSource, read_lines, source_name, split_tokens
+from decoder_io.ngram._arpa_lines import Speller
 from decoder_io.ngram.model import BEGIN, END, MARKERS, UNKNOWN, NgramModel
 from decoder_io.ngram.settings import MAX_ORDER
-from stsg.runs.files import atomic_file
+from decoder_io.ngram.vocabulary import places
+from stsg.runs.output import output_file
 
 _LN_10 = math.log(10)
 _NEVER = -100.0  # log10, as KenLM gives a model without <unk>
 _COUNT = re.compile(r"ngram\s+(\d+)\s*=\s*(\d+)")
-_COMPRESSED = ("gz", "bz2", "xz", "zst")
+_LINES_AT_ONCE = 1 << 15
+_KENLM_ORDERS = range(2, 7)
+# IRSTLM's own forms, whose figures are not yet ARPA's, by their first word.
+_IRSTLM = re.compile(r"[iq]ARPA\b")
 
 
 def write_arpa(model: NgramModel, path: str | os.PathLike[str]) -> None:
     """Write the model, compressed if the name ends in .gz, .bz2, .xz or .zst."""
-    suffix = Path(path).suffix[1:]
-    with atomic_file(Path(path)) as file:
-        if suffix not in _COMPRESSED:
-            file.writelines(map(str.encode, arpa_text(model)))
-            return
-        with xopen(file, "wb", format=suffix, threads=0) as packed:
-            packed.writelines(map(str.encode, arpa_text(model)))
+    with output_file(path, overwrite=True) as file:
+        file.writelines(arpa_bytes(model))
 
 
-def arpa_text(model: NgramModel) -> Iterator[str]:
-    """The model's ARPA file, a section at a time."""
-    start = model.order_start.tolist()
-    yield "\\data\\\n"
-    for n in range(1, model.order + 1):
-        yield f"ngram {n}={start[n] - start[n - 1]}\n"
-    ngrams = model.words
-    for n in range(1, model.order + 1):
-        level = slice(start[n - 1], start[n])
-        if n > 1:
-            prefixes = (model.prefix[level] - start[n - 2]).tolist()
-            pairs = zip(prefixes, model.word[level].tolist(), strict=True)
-            ngrams = [f"{ngrams[prefix]} {model.words[word]}" for prefix, word in pairs]
-        probs, backoffs = ((x[level] / _LN_10).tolist() for x in (model.log_prob, model.backoff))
-        line = "{:.7g}\t{}\t{:.7g}\n" if n < model.order else "{:.7g}\t{}\n"
-        section = f"\n\\{n}-grams:\n" + "".join(map(line.format, probs, ngrams, backoffs))
-        yield section.replace("\r\n", "\r\t0\n")  # a word's final CR is no part of a line end
-    yield "\n\\end\\\n"
+def arpa_bytes(model: NgramModel) -> Iterator[bytes]:
+    """The model's ARPA file, a piece at a time."""
+    if model.order not in _KENLM_ORDERS:
+        logging.getLogger(__name__).warning(
+            "KenLM's usual build, which most other decoders use, loads only orders 2 to 6, "
+            f"not {model.order}"
+        )
+    orders = list(enumerate(pairwise(model.order_start.tolist()), 1))
+    yield b"\\data\\\n"
+    for n, (first, end) in orders:
+        yield b"ngram %d=%d\n" % (n, end - first)
+    speller = Speller(model)
+    for n, (first, end) in orders:
+        yield b"\n\\%d-grams:\n" % n
+        for at in range(first, end, _LINES_AT_ONCE):
+            yield speller.lines(at, min(at + _LINES_AT_ONCE, end), n < model.order)
+    yield b"\n\\end\\\n"
 
 
 def read_arpa(source: TextSource, encoding: str = "utf-8") -> NgramModel:
@@ -65,6 +64,7 @@ class _Reader:
         self._name = source_name(source)
         self._lines = enumerate(read_lines(source, encoding), 1)
         self._ids = {marker: i for i, marker in enumerate(MARKERS)}
+        self._words: list[str] = []
         self._number, self._line = 0, ""
         # For each order: its n-grams' sorted `prefix * vocabulary + word`, and their two values.
         self._keys: list[NDArray[np.int64]] = []
@@ -78,14 +78,16 @@ class _Reader:
             if len(words) != count:
                 cause = f"the header promises {count:,} {n}-grams, but there are {len(words):,}"
                 raise InputError(self._name, heading, f"{cause}. Is the file cut off?")
+            if n == 1:
+                words = self._find_markers(words)
             self._index(words, values, heading)
         self._expect("\\end\\")
         start = np.cumsum([0, *map(len, self._keys)])
-        prefix, word = np.divmod(np.concatenate(self._keys), len(self._ids))
+        prefix, word = np.divmod(np.concatenate(self._keys), len(self._words))
         prefix += np.repeat([-1, *start[:-2]], np.diff(start))
         log_prob, backoff = (np.maximum(np.concatenate(self._values), _NEVER) * _LN_10).T.copy()
         return NgramModel(
-            list(self._ids),
+            self._words,
             start,
             prefix.astype(np.int32),
             word.astype(np.int32),
@@ -112,13 +114,18 @@ class _Reader:
 
     def _read_header(self) -> list[int]:
         try:
-            while self._advance() and self._line != "\\data\\":
+            while self._advance() and self._line != "\\data\\" and not _IRSTLM.match(self._line):
                 pass
         except InputError as error:
             if error.line is None:
                 raise
             hint = ". A binary language model cannot be read: give its ARPA file"
             raise InputError(error.source, error.line, error.cause + hint) from None
+        if irstlm := _IRSTLM.match(self._line):
+            raise self._fault(
+                f"this is IRSTLM's {irstlm[0]} form, whose figures are not ARPA's. "
+                "Convert it with `compile-lm --text=yes`"
+            )
         if not self._line:
             cause = (
                 "this is not an ARPA file: it has no \\data\\ line. `stsg lm` makes one from text"
@@ -154,10 +161,18 @@ class _Reader:
             values.extend((log_prob, backoff))
         return np.asarray(words).reshape(-1, n), np.asarray(values).reshape(-1, 2)
 
+    def _find_markers(self, unigrams: NDArray[np.int32]) -> NDArray[np.int32]:
+        """Settles the vocabulary. A marker that the model lacks may be there in capitals."""
+        capitals = {each.upper(): each for i, each in enumerate(MARKERS) if i not in unigrams}
+        spellings = [capitals.get(word, word) for word in self._ids]
+        self._words = list(dict.fromkeys(spellings))
+        new_id = places(spellings, self._words)
+        self._ids = dict(zip(self._ids, new_id.tolist(), strict=True))
+        return new_id[unigrams]
+
     def _index(self, words: NDArray[np.int32], values: NDArray[np.float32], heading: int) -> None:
         def fault(row: np.integer, cause: str) -> InputError:
-            names = list(self._ids)
-            ngram = " ".join(names[word] for word in words[row])
+            ngram = " ".join(self._words[word] for word in words[row])
             return InputError(self._name, heading + 1 + int(row), f"{excerpt(ngram)} {cause}")
 
         if not self._keys:
@@ -171,7 +186,7 @@ class _Reader:
             prefix = np.searchsorted(shorter, keys)
             for row in np.flatnonzero(np.append(shorter, -1)[prefix] != keys)[:1]:
                 raise fault(row, f"lacks its context among the {position}-grams")
-            keys = prefix * len(self._ids) + words[:, position]
+            keys = prefix * len(self._words) + words[:, position]
         order = np.argsort(keys, kind="stable")
         for row in order[1:][np.diff(keys[order]) == 0][:1]:
             raise fault(row, "is listed twice")

@@ -1,108 +1,78 @@
 """Interpolated modified Kneser-Ney (Chen & Goodman 1998), with the conventions of KenLM's lmplz."""
 
-from typing import NamedTuple
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from corpora.bitext import Sentences
 from corpora.errors import StsgError
-from decoder_io.ngram.model import BEGIN, END, MARKERS, UNKNOWN, NgramModel
+from decoder_io.ngram._kneser_ney import Occurrences, interpolate, marked_tokens
+from decoder_io.ngram.model import BEGIN, MARKERS, NgramModel
 from decoder_io.ngram.settings import DEFAULT_ORDER, MAX_ORDER
+
+Ints = NDArray[np.int32]
 
 # For counts of 0, 1, 2 and more, where a text is too small to estimate them.
 _FALLBACK_DISCOUNTS = np.array([0.0, 0.5, 1.0, 1.5])
-
-
-class _Level(NamedTuple):
-    """The distinct n-grams of one length. `prefix` and `suffix` index the level below."""
-
-    prefix: NDArray[np.int64]
-    suffix: NDArray[np.int64]
-    word: NDArray[np.int64]
-    adjusted_count: NDArray[np.int64]
+_MOST = 2**31 - 1  # tokens, and n-grams
 
 
 def estimate(text: Sentences, order: int = DEFAULT_ORDER) -> NgramModel:
-    """Estimate a model from tokenised sentences, however few."""
+    """Estimate a model from tokenised sentences, however few.
+
+    It takes 16 bytes for each n-gram, and while it works as many for each token.
+    """
     if not 1 <= order <= MAX_ORDER:
         raise StsgError(f"the language model's order must be from 1 to {MAX_ORDER}, not {order}")
     if not len(text.word):
         raise StsgError("the text for the language model has no words")
-    words, tokens = _marked_tokens(text)
-    levels = _count(tokens, len(words), order)
-
-    below = np.array([1 / (len(words) - 1)])  # uniform over all but <s>
-    probs, backoffs = [], []
-    for level in levels:
-        count = level.adjusted_count
-        discount = _discounts(count)[np.minimum(count, 3)]
-        total = np.bincount(level.prefix, count, len(below))
-        freed = np.bincount(level.prefix, discount, len(below))
-        backoff = np.divide(freed, total, out=np.ones(len(below)), where=total > 0)
-        own = (count - discount) / total[level.prefix]
-        below = own + backoff[level.prefix] * below[level.suffix]
-        probs.append(below)
-        backoffs.append(backoff)
-    probs[0][BEGIN] = 1
-
-    start = np.cumsum([0, *(len(level.word) for level in levels)])
-    prefixes = [level.prefix + first for level, first in zip(levels, [-1, *start], strict=False)]
-    return NgramModel(
-        words=words,
-        order_start=start,
-        prefix=np.concatenate(prefixes).astype(np.int32),
-        word=np.concatenate([level.word for level in levels]).astype(np.int32),
-        log_prob=np.log(np.concatenate(probs)).astype(np.float32),
-        backoff=np.log(np.concatenate([*backoffs[1:], np.ones(len(below))])).astype(np.float32),
-    )
-
-
-def _marked_tokens(text: Sentences) -> tuple[list[str], NDArray[np.int64]]:
-    """The vocabulary, and the text as one sequence with each sentence between <s> and </s>."""
+    _require_room(len(text.word) + 2 * len(text), "tokens")
     ids = {marker: i for i, marker in enumerate(MARKERS)}
-    new_id = np.zeros(len(text.words), np.int64)
+    new_id = np.zeros(len(text.words), np.int32)
     for old in np.flatnonzero(np.bincount(text.word)).tolist():
         new_id[old] = ids.setdefault(text.words[old], len(ids))
-    word = new_id[text.word]
-    sentence = np.repeat(np.arange(len(text)), np.diff(text.start))
-    place = np.arange(len(word))
-    # A text may come with its markers. Anywhere but at its sentence's edge, one is unknown.
-    keep = ~((word == BEGIN) & (place == text.start[sentence]))
-    keep &= ~((word == END) & (place + 1 == text.start[sentence + 1]))
-    word, sentence = word[keep], sentence[keep]
-    word[word < len(MARKERS)] = UNKNOWN
+    start, (prefix, word, suffix, count) = _count(text, new_id, len(ids), order)
 
-    tokens = np.full(len(word) + 2 * len(text), BEGIN)
-    tokens[np.cumsum(np.bincount(sentence, minlength=len(text)) + 2) - 1] = END
-    tokens[np.arange(len(word)) + 2 * sentence + 1] = word
-    return list(ids), tokens
+    # Each order's results take the place of the numbers that it is done with.
+    log_prob, backoff = count.view(np.float32), suffix.view(np.float32)
+    first_below, backoff_below = -1, np.zeros(1, np.float32)
+    probs = np.array([1 / (len(ids) - 1)])  # uniform over all but <s>
+    for first, end in pairwise(start):
+        own = slice(first, end)
+        ngrams = prefix[own], suffix[own], count[own], _discounts(count[own])
+        probs = interpolate(*ngrams, first_below, probs, log_prob[own], backoff_below)
+        first_below, backoff_below = first, backoff[own]
+        backoff_below[:] = 0
+    log_prob[BEGIN] = 0
+    return NgramModel(list(ids), np.array(start), prefix, word, log_prob, backoff)
 
 
-def _count(tokens: NDArray[np.int64], vocabulary: int, order: int) -> list[_Level]:
-    """Below the top level, an n-gram counts the distinct words before it, if there can be any."""
-    nothing = np.zeros(vocabulary, np.int64)
-    count = np.bincount(tokens, minlength=vocabulary)
-    count[BEGIN] = 0
-    levels = [_Level(nothing, nothing, np.arange(vocabulary), count)]
-    ends = np.arange(len(tokens))
-    ending_at = tokens.copy()  # the index of the level's n-gram that ends at each of `ends`
+def _count(text: Sentences, new_id: Ints, words: int, order: int) -> tuple[list[int], list[Ints]]:
+    """Where each order starts, and every n-gram's prefix, last word, suffix and adjusted count."""
+    tokens = marked_tokens(text.start, text.word, new_id)
+    prefix, suffix = np.full(words, -1, np.int32), np.full(words, -1, np.int32)
+    word = np.arange(words, dtype=np.int32)
+    count = np.bincount(tokens, minlength=words).astype(np.int32)
+    columns, start = [prefix, word, suffix, count], [0, words]
+    occurrences = Occurrences(tokens, count)
     for _ in range(1, order):
-        ends = ends[tokens[ends] != END] + 1
-        keys = ending_at[ends - 1] * vocabulary + tokens[ends]
-        keys, index, count = np.unique(keys, return_inverse=True, return_counts=True)
-        suffix = np.empty(len(keys), np.int64)
-        suffix[index] = ending_at[ends]
-        ending_at[ends] = index
-        shorter = levels[-1].adjusted_count
-        preceding = np.bincount(suffix, minlength=len(shorter))
-        np.copyto(shorter, preceding, where=preceding > 0)
-        levels.append(_Level(keys // vocabulary, suffix, keys % vocabulary, count))
-    return levels
+        start.append(start[-1] + occurrences.sort(word, count))
+        _require_room(start[-1], "n-grams")
+        for column in columns:
+            column.resize(start[-1], refcheck=False)  # in place, where a copy would double the peak
+        occurrences.extend(*columns)
+    count[BEGIN] = 0
+    return start, columns
 
 
-def _discounts(count: NDArray[np.int64]) -> NDArray[np.float64]:
-    having = np.bincount(np.minimum(count, 5), minlength=6)[1:5]
+def _require_room(size: int, things: str) -> None:
+    if size > _MOST:
+        raise StsgError(f"the language model's text has over {_MOST:,} {things}")
+
+
+def _discounts(count: Ints) -> NDArray[np.float64]:
+    having = np.array([np.count_nonzero(count == k) for k in range(1, 5)])
     if not having[:3].all():
         return _FALLBACK_DISCOUNTS
     k = np.arange(1, 4)

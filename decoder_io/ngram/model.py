@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpora.bitext import Sentences
+from corpora.errors import StsgError
 from decoder_io.ngram._automaton import Automaton
 from decoder_io.ngram.vocabulary import Vocabulary
 from decoder_io.ngram.vocabulary import places as places
@@ -81,4 +82,6 @@ class NgramModel:
 
     def perplexity(self, text: Sentences) -> float:
         """Per token, counting sentence ends and unknown words, as KenLM does."""
+        if not len(text):
+            raise StsgError("the text to measure the perplexity of is empty")
         return float(np.exp(-self.log_probs(text).sum() / (len(text.word) + len(text))))

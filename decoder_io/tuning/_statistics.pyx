@@ -79,7 +79,7 @@ def count_matches(lists, const int32_t[::1] word_in_references, references, int 
                     counts[text, ORDER + n] = max(length - n, 0)
                 for at in range(first, end):
                     other = reference_start[at + 1] - reference_start[at]
-                    if closest < 0 or (
+                    if closest <= 0 or other and (  # a blank line is no reference
                         2 * abs(other - length) + (other > length)
                         < 2 * abs(closest - length) + (closest > length)
                     ):

@@ -1,6 +1,9 @@
 """The latest translations of the tuning set, reduced to their features and BLEU counts."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +25,17 @@ _STRING_BITS, _DERIVATION_BITS = 28, 12
 _ROUNDS_KEPT = 3
 
 
+def _as_scored(text: Sentences) -> Sentences:
+    """sacreBLEU splits at any white space, such as U+00A0 and U+3000, which our words may hold."""
+    if not re.search(r"\s", "".join(text.words)):
+        return text
+    pieces = [word.split() for word in text.words]
+    sizes = np.array(list(map(len, pieces)))
+    start = starts(sizes[text.word])
+    word = np.repeat(starts(sizes)[text.word] - start[:-1], sizes[text.word]) + np.arange(start[-1])
+    return Sentences([*chain(*pieces)], start[text.start], word.astype(np.int32))
+
+
 class Pool:
     def __init__(self, feature_names: Sequence[str], references: Sequence[Sentences]) -> None:
         if not any(len(reference.word) for reference in references):
@@ -35,6 +49,7 @@ class Pool:
             len(references),
         )
         ids: dict[str, int] = {}
+        references = list(map(_as_scored, references))
         texts = [
             [ids.setdefault(word, len(ids)) for word in to_tokens(reference, index)]
             for index in range(self._inputs)
@@ -56,6 +71,7 @@ class Pool:
             raise StsgError(
                 f"the tuning input has {len(lists):,} lines, but a reference has {self._inputs:,}"
             )
+        lists = replace(lists, translations=_as_scored(lists.translations))
         in_references = [self._ids.get(word, -1) for word in lists.translations.words]
         counts, hashes = count_matches(
             lists, np.array(in_references, np.int32), self._references, self._per_input

@@ -2,14 +2,16 @@ import gzip
 import math
 import random
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from corpora.errors import InputError, StsgError
 from corpora.reading import read_sentences
-from decoder_io.ngram.arpa import arpa_text, read_arpa, write_arpa
+from decoder_io.ngram.arpa import arpa_bytes, read_arpa, write_arpa
 from decoder_io.ngram.estimate import estimate
+from stsg_cli.commands import run
 from tests.oracles import ngram as oracle
 
 
@@ -35,7 +37,7 @@ def test_estimate_equals_the_definition_and_sums_to_one(order, sentences):
 
 def test_markers_around_sentences_change_nothing_and_inside_them_are_unknown():
     def arpa(*lines):
-        return "".join(arpa_text(estimate(read_sentences(lines))))
+        return b"".join(arpa_bytes(estimate(read_sentences(lines))))
 
     assert arpa("<s> a b </s>", "<s> b </s>") == arpa("a b", "b")
     assert arpa("a </s> <s> b") == arpa("a <unk> <unk> b")
@@ -119,6 +121,8 @@ def test_arpa_as_tools_save_it(tmp_path, content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
+        ("iARPA\n\n" + ARPA, "line 1: this is IRSTLM's iARPA form.*compile-lm"),
+        ("qARPA 2 256 256\n" + ARPA, "qARPA form"),
         ("just some text\n", "not an ARPA file"),
         ("mmap lm http://kheafield.com/code format version 5\n\0\udcff", "binary language model"),
         (ARPA[: ARPA.index("-2")], "line 10: the header promises 2 2-grams, but there are 1"),
@@ -140,6 +144,48 @@ def test_faulty_arpa_is_refused(tmp_path, content, message):
     (tmp_path / "lm").write_bytes(content.encode(errors="surrogateescape"))
     with pytest.raises(InputError, match=message):
         read_arpa(tmp_path / "lm")
+
+
+def test_markers_in_capitals_count_unless_the_model_has_both(tmp_path):
+    def log10_probs(content):
+        (tmp_path / "lm").write_text(content)
+        return read_arpa(tmp_path / "lm").log_probs(read_sentences(["new", "<UNK>"])) / math.log(10)
+
+    content = ARPA.replace("1=3", "1=4").replace("-1\t", "-3\t<UNK>\n-1\t")
+    assert log10_probs(content) == pytest.approx([-4.5, -4.5])
+    assert log10_probs(content.replace("s>", "S>")) == pytest.approx([-4.5, -4.5])
+    both = content.replace("1=4", "1=5").replace("-1\t", "-2\t<unk>\n-1\t")
+    assert log10_probs(both) == pytest.approx([-3.5, -4.5])
+
+
+def test_figures_are_written_to_seven_digits():
+    model = estimate(read_sentences([[str(n) for n in range(5000)]]), 1)
+    rng = np.random.default_rng(0)
+    values = -(10 ** rng.uniform(-6, 7, len(model.word))).astype(np.float32)
+    values[:6] = np.array([0, 1, -10, -0.5, -0.99999999, -1e-4]) * math.log(10)
+    lines = b"".join(arpa_bytes(replace(model, log_prob=values))).decode().splitlines()
+    written = [line.split()[0] for line in lines if "\t" in line]
+    assert written == [f"{value:.7g}" for value in (values / math.log(10)).tolist()]
+
+
+@pytest.mark.parametrize("order", [1, 2, 6, 7])
+def test_an_order_that_kenlm_would_refuse_is_remarked(tmp_path, caplog, order):
+    write_arpa(estimate(read_sentences(["a b"]), order), tmp_path / "lm")
+    assert ("only orders 2 to 6" in caplog.text) == (order in (1, 7))
+
+
+def test_the_command_follows_a_link_and_spares_its_inputs(tmp_path):
+    text, test, link = tmp_path / "text", tmp_path / "test", tmp_path / "link"
+    for path in text, test:
+        path.write_text("a b\n")
+    for path in text, test:
+        with pytest.raises(StsgError, match="would replace the input"):
+            run(["lm", str(text), "--test", str(test), "-o", str(path), "--overwrite"])
+        assert path.read_text() == "a b\n"
+    link.symlink_to(tmp_path / "lm")
+    run(["lm", str(text), "-o", str(link)])
+    assert link.is_symlink()
+    assert read_arpa(tmp_path / "lm").order == 4
 
 
 def test_estimate_equals_lmplz(peer, tmp_path):

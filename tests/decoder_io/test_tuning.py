@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from corpora.errors import StsgError
 from corpora.reading import read_sentences
-from decoder_io.bleu import score
+from decoder_io.bleu import score, without_blanks
 from decoder_io.tuning.length import LengthControl
 from decoder_io.tuning.pool import Pool
 from decoder_io.tuning.protocol import NBest
@@ -57,11 +57,24 @@ def test_counts_equal_sacrebleus(reference_count):
     def text(words):
         return [" ".join(rng.choices(words, k=rng.randint(0, 12))) for _ in range(200)]
 
-    translations, references = text("abx"), [text("aby") for _ in range(reference_count)]
-    lists = NBest.from_lists([], [[(line.split(), {}), (["a"], {})] for line in translations])
+    translations, references = (
+        text(["a", "b", "x", "\u3000", "a\u00a0b"]),
+        [text("aaabbby\u3000") for _ in range(reference_count)],
+    )
+    lists = NBest.from_lists(
+        [], [[(line.split(" ") if line else [], {}), (["a"], {})] for line in translations]
+    )
     counts = Pool([], list(map(read_sentences, references))).add(lists)[0]
-    expected = BLEU(tokenize="none").corpus_score(translations, references)
+    expected = BLEU(tokenize="none").corpus_score(translations, without_blanks(references))
     assert counts.tolist() == [*expected.counts, *expected.totals, expected.ref_len]
+
+
+def test_a_blank_line_in_another_reference_leaves_the_brevity_penalty():
+    references = [["a b c d e f g h i j", ""], ["", ""]]
+    for each in references, references[::-1]:
+        assert score(["a b c d", ""], each).bleu == pytest.approx(100 * np.exp(1 - 10 / 4))
+        lists = NBest.from_lists([], [[("abcd", {})], [("", {})]])
+        assert Pool([], list(map(read_sentences, each))).add(lists)[0][-1] == 10
 
 
 def test_gradient_of_expected_bleu():
