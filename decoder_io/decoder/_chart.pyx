@@ -27,6 +27,7 @@ from stsg._keys cimport prefetch
 from stsg.synchronous._compose cimport VARIABLE, WORD
 
 cdef enum:
+    FULL_CELLS_A_WORD = 5  # where an input has more cells, they share that many pop limits
     MOST_CELLS = 200_000  # for one input; beyond that its spans are narrower
     MOST_STEPS = 1_000_000  # then the rests are forgotten, most of which lie too far to the right
 
@@ -164,7 +165,11 @@ cdef class ChartParser(Parser):
     cdef int begin(self, int64_t first, int length) except -1 nogil:
         self.words = &self.word[first]
         self.span = min(self.max_span, length, <int>MOST_CELLS // length)
-        self.pops = pops_for(self.pop_limit, (2 * length - self.span + 1) * self.span // 2 + length)
+        cdef int cells = (2 * length - self.span + 1) * self.span // 2
+        self.pops = min(
+            pops_for(self.pop_limit, cells + length),
+            1 + (self.pop_limit * FULL_CELLS_A_WORD * length - 1) // cells,
+        )
         self.stacks.clear()
         self.ending_at.clear()
         self.ending_at.resize(length + 1)
