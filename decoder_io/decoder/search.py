@@ -20,8 +20,7 @@ from decoder_io.decoder._kbest import Lists
 from decoder_io.decoder._options import Options
 from decoder_io.decoder._rules import Rules
 from decoder_io.decoder._tree import TreeParser
-from decoder_io.decoder.features._language_model import LanguageModel
-from decoder_io.decoder.features._stateful import StatefulFeature
+from decoder_io.decoder.features import LanguageModel, StatefulFeature
 from decoder_io.decoder.grammar import Grammar
 from decoder_io.decoder.settings import ListSize, SearchSettings
 from decoder_io.ngram.model import CompiledModel, NgramModel

@@ -12,7 +12,8 @@ from corpora.arrays import starts
 from corpora.bitext import Sentences
 from corpora.convert import to_tokens
 from corpora.errors import StsgError
-from decoder_io.tuning._statistics import count_matches, expectation
+from decoder_io.tuning._statistics import count_matches as count_matches
+from decoder_io.tuning._statistics import expectation
 from decoder_io.tuning.protocol import NBest
 
 Vector = NDArray[np.float64]
