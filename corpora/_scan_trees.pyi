@@ -9,6 +9,8 @@ MAX_DEPTH: int
 MAX_TREE_NODES: int
 UNTAGGED: str
 
+def has_bracket_as_tag(block: bytes) -> bool: ...
+
 class TreeBuilder:
     line: int
     @property

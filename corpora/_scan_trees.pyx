@@ -316,6 +316,17 @@ cdef class TreeBuilder:
         )
 
 
+def has_bracket_as_tag(bytes block):
+    """Whether "(( " or "() " occurs. With no branch, the loop compares many bytes at once."""
+    cdef const char* text = block
+    cdef Py_ssize_t at
+    cdef char found = 0
+    # ( and ) differ only in their lowest bit.
+    for at in range(len(block) - 2):
+        found |= (text[at] == c'(') & ((text[at + 1] | 1) == c')') & (text[at + 2] == c' ')
+    return found != 0
+
+
 cdef inline const char* after_blanks(const char* at) noexcept:
     while is_blank(at[0]):
         at += 1

@@ -126,7 +126,8 @@ def _add_row(sentence: DependencySentence, line: str) -> str | None:
         sentence.lines[-1] = "\t".join(columns)
     if not 8 <= len(columns) <= 10:
         return f"a CoNLL row has 10 columns parted by tabs, but {excerpt(line)} has {len(columns)}"
-    index, form, _, upos, xpos, _, head, relation = (column.strip(" ") for column in columns[:8])
+    stripped = [column.strip(" ") for column in columns] if " " in line else columns
+    index, form, _, upos, xpos, _, head, relation = stripped[:8]
     if not _is_number(index) and _is_number(index.replace("-", "", 1).replace(".", "", 1)):
         return None
     if index != str(len(sentence.forms) + 1):

@@ -3,7 +3,7 @@
 import re
 
 from corpora._scan import ScanError
-from corpora._scan_trees import TreeBuilder
+from corpora._scan_trees import TreeBuilder, has_bracket_as_tag
 from corpora.inputs import excerpt
 from corpora.moses_xml import add_xml_tree
 from corpora.signatures import Format, identify, is_comment, is_failure
@@ -11,8 +11,8 @@ from corpora.signatures import Format, identify, is_comment, is_failure
 # SPMRL's treebanks put a lemma and features after each tag: (NC##lem=four|g=m## four).
 _FEATURES = re.compile(r"(\((?:\$\(|[^\s()#]+|#))##\S{0,1000}?##(?=[\s(])")
 # A bracket may be its own tag: (( () and () )).
-_OPENING = re.compile(r"(?<=\S )\(\( (?:\(|-LRB-)\)(?= \(|\))")
-_CLOSING = re.compile(r"(?<=\) )\(\) (?:\)|-RRB-)\)")
+_OPENING = re.compile(rb"(?<=\S )\(\( (?:\(|-LRB-)\)(?= \(|\))")
+_CLOSING = re.compile(rb"(?<=\) )\(\) (?:\)|-RRB-)\)")
 # BitPar puts a backslash before punctuation, and no blank between nodes: (S(\$Par \()(NN x)).
 _BITPAR_SIGN = re.compile(r"^\([^\s()]+\(|\(\\\$| \\\(\)")
 _BITPAR_ESCAPE = re.compile(r"""\\([\\()\[\]{}<>^=$#'"])""")
@@ -28,15 +28,15 @@ class PennReader:
         self._has_stand_ins = False
 
     def add(self, block: str) -> None:
-        if "##" in block:
+        # Finding one character is far faster than finding two.
+        if "#" in block and "##" in block:
             block = _FEATURES.sub(r"\1", block)
-        if "(( " in block:
-            block = _OPENING.sub("(-LRB- -LRB-)", block)
-        if " () " in block:
-            block = _CLOSING.sub("(-RRB- -RRB-)", block)
         if "\\" in block:
             block = "\n".join(map(self._unescaped, block.split("\n")))
-        self._builder.scan_penn(block.encode(errors="replace"), is_failure, self._add_other)
+        data = block.encode(errors="replace")
+        if has_bracket_as_tag(data):
+            data = _CLOSING.sub(b"(-RRB- -RRB-)", _OPENING.sub(b"(-LRB- -LRB-)", data))
+        self._builder.scan_penn(data, is_failure, self._add_other)
 
     def restored(self, names: list[str]) -> list[str]:
         """The builder's labels or words, as they were meant."""

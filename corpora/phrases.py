@@ -1,6 +1,7 @@
 """Phrase-structure trees from dependency trees."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from corpora._scan_trees import UNTAGGED, TreeBuilder
 from corpora.arrays import starts, thin_trees
@@ -58,6 +59,7 @@ def add_phrases(builder: TreeBuilder, sentence: DependencySentence, phrases: Phr
     add_spans(builder, forms, [*preterminals, *spans, (ROOT_LABEL, 1, len(forms))])
 
 
+@lru_cache(4096)
 def _tag(preferred: str, other: str) -> str:
     return as_token(next((tag for tag in (preferred, other) if tag not in ("_", "")), UNTAGGED))
 

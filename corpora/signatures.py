@@ -79,7 +79,7 @@ def _lines(pattern: str | re.Pattern[str], share: float = 0.8, least: int = 1) -
     """Most lines start so."""
 
     def test(head: list[str]) -> bool:
-        return sum(bool(re.match(pattern, line)) for line in head) >= max(least, share * len(head))
+        return sum(map(bool, map(re.compile(pattern).match, head))) >= max(least, share * len(head))
 
     return test
 
@@ -88,7 +88,7 @@ def _holds(opening: str, pattern: str = "") -> _Test:
     """The first line starts with `opening`, and some line has `pattern`."""
 
     def test(head: list[str]) -> bool:
-        return bool(re.match(opening, head[0])) and any(re.search(pattern, line) for line in head)
+        return bool(re.match(opening, head[0])) and any(map(re.compile(pattern).search, head))
 
     return test
 
@@ -108,9 +108,9 @@ def _is_conll(head: list[str]) -> bool:
 
 def _has_columns(head: list[str]) -> bool:
     """Tabs may also part tokens, but then their number varies, and no column has several words."""
-    rows = [re.split(r" *\t[ \t]*", line) for line in head]
+    rows = [re.split(r"\t[ \t]*", line) for line in head]
     [(columns, count)] = Counter(map(len, rows)).most_common(1)
-    has_phrases = any(" " in column for row in rows for column in row)
+    has_phrases = any(" " in column.rstrip(" ") for row in rows for column in row)
     is_table = count >= 2 if has_phrases else count >= 8 and columns <= 3
     return columns > 1 and count >= 0.8 * len(rows) and is_table
 
@@ -190,7 +190,7 @@ _SIGNATURES = [
     ),
     Signature(
         "fields parted by |||, such as an aligner's input with both languages",
-        _lines(r".*?[^ |] *\|\|\| *[^ |]", least=3),
+        _lines(r"[^|].*\|\|\| *[^ |]", least=3),
         _ONE_LANGUAGE,
     ),
 ]

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corpora._scan import scan_link_lines, scan_tokens
+from corpora._scan_trees import has_bracket_as_tag
 from corpora._transform import wide_labels
 from corpora.arrays import flat_trees, joined, sorted_links, starts, thin_sentences, tree_lengths
 from corpora.convert import to_link_pairs, to_nltk, to_penn, to_tokens
@@ -60,3 +61,8 @@ def test_bitexts_are_joined_by_the_names_of_their_labels():
     assert [to_penn(both.trees, at) for at in range(2)] == texts
     assert both.trees.labels == ["TOP", "A", "B", "C", "D"]
     assert (to_tokens(both.strings, 1), to_link_pairs(both.links, 1)) == (["x", "y"], [(0, 1)])
+
+
+@given(st.text("() a", max_size=6))
+def test_a_bracket_as_a_tag_is_found(text):
+    assert has_bracket_as_tag(text.encode()) == ("(( " in text or "() " in text)
