@@ -16,11 +16,12 @@ from scipy.sparse import csr_array, vstack
 
 from corpora.arrays import starts, tree_yields
 from corpora.bitext import Bitext, Sentences
+from corpora.brackets import with_plain_brackets
 from corpora.direction import TREE_TO_STRING, Direction
 from decoder_io.decoder.search import Decoder
 from decoder_io.decoder.settings import SearchSettings
 from decoder_io.ngram.estimate import estimate
-from decoder_io.ngram.model import places
+from decoder_io.ngram.vocabulary import places
 from decoder_io.ngram.settings import DEFAULT_ORDER
 from decoder_io.tuning._statistics import count_matches
 from decoder_io.tuning.length import USUAL_SLOPE
@@ -128,7 +129,10 @@ def _untrained(bitext: Bitext, direction: Direction) -> TraitWeights:
 
 
 def _target(bitext: Bitext, direction: Direction) -> Sentences:
-    return bitext.strings if direction.reads_trees else tree_yields(bitext.trees)
+    """Spelled as the decoder writes it."""
+    if direction.reads_trees:
+        return bitext.strings
+    return with_plain_brackets(tree_yields(bitext.trees))
 
 
 def _pairs_with(nodes: int, bitext: Bitext) -> int:
@@ -145,7 +149,7 @@ def _part(run: Run, rows: Rows) -> Run:
 
 def _translate(decoder: Decoder, direction: Direction, run: Run, rows: Rows) -> Iterator[_Batch]:
     """The scores leave out the learned feature, which is fitted afresh."""
-    weights = starting_weights(decoder.grammar.features, direction.tree_side)
+    weights = starting_weights(decoder.feature_names, direction.tree_side)
     size = min(_BATCH_PAIRS, _pairs_with(_BATCH_NODES, run.bitext))
     for first in range(0, len(rows), size):
         pairs = _part(run, rows[first : first + size]).bitext
