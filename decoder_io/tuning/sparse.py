@@ -9,7 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from corpora.bitext import Sentences
+from decoder_io.ngram.vocabulary import places
+from decoder_io.tuning._statistics import count_matches
 from decoder_io.tuning.pool import LENGTH, MATCHES, TOTALS
+from decoder_io.tuning.protocol import NBest
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -31,6 +35,12 @@ class Lists(NamedTuple):
     counts: Floats  # for BLEU, a row for each translation
     uses: "csr_array[np.float32]"  # by translation and rule
     traits: "csr_array[np.float32]"  # by rule and weight
+
+
+def bleu_counts(lists: NBest, references: Sentences) -> Floats:
+    """A row for each translation, against its input's one reference."""
+    in_references = places(lists.translations.words, references.words)
+    return count_matches(lists, in_references, references, 1)[0]
 
 
 def fit_sparse_weights(batches: Sequence[Lists], centre: Floats | None = None) -> Floats:

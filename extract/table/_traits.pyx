@@ -70,17 +70,16 @@ cdef class _Lister:
     cdef vector[Symbol]* source
     cdef vector[Symbol]* target
 
-    def __init__(self, table, int bits, classes):
+    def __init__(self, table, count, source_count, int bits, classes):
         self.fragment_start, self.fragment = table.fragment_start, table.fragment
         self.string_start, self.string = table.string_start, table.string
         self.links_start, self.links = table.links_start, table.links
-        self.count, self.shift, self.reads_trees = table.count, 64 - bits, classes is None
+        self.count, self.source_count = count, source_count
+        self.shift, self.reads_trees = 64 - bits, classes is None
         if self.reads_trees:
             self.source, self.target = &self.leaves, &self.symbols
-            self.source_count = table.tree_count
         else:
             self.source, self.target = &self.symbols, &self.leaves
-            self.source_count = table.string_count
             self.tree_classes, self.string_classes = classes
 
     cdef int add(self, Template template, int64_t a, int64_t b=0, int64_t c=0) except -1 nogil:
@@ -215,13 +214,13 @@ cdef class _Lister:
         return self.add(EDGE_TAGS, 1, self.source.back().tag, self.target.back().tag)
 
 
-def rule_traits(table, int bits, classes=None):
+def rule_traits(table, count, source_count, int bits, classes=None):
     """Each rule's traits, hashed to numbers of `bits` bits, as starts and items.
 
     The tree is the source, unless `classes` gives those of the tree words and the string words.
     """
     cdef int64_t[::1] start = np.zeros(len(table) + 1, np.int64)
-    cdef _Lister lister = _Lister(table, bits, classes)
+    cdef _Lister lister = _Lister(table, count, source_count, bits, classes)
     cdef Py_ssize_t rule
     with nogil:
         for rule in range(start.shape[0] - 1):

@@ -129,6 +129,18 @@ def table_blocks(
     options = options.for_run(run.settings, run.is_parser_free)
     shape = shape or shape_for(options.tree_side)
     learned = _learned(run, options.direction, resources, progress) if options.learn else None
+    yield from _blocks(run, options, shape, resources, progress, learned)
+
+
+def _blocks(
+    run: Run,
+    options: TableOptions,
+    shape: RuleShape,
+    resources: Resources,
+    progress: Progress = silent,
+    learned: "TraitWeights | None" = None,
+    most_rules: float = math.inf,
+) -> Iterator[RuleTable]:
     progress("Counting rules", 0, None)
     memory = resources.memory
     if memory and learned:
@@ -143,11 +155,11 @@ def table_blocks(
         scratch=resources.scratch,
         progress=progress,
     ) as counted:
-        (total, blocks), done = counted.best(_budget(run, options, counted.of_ghkm)), 0
-        scorer = Scorer(run, options, shape, counted.by_label)
+        total, blocks = counted.best(min(most_rules, _budget(run, options, counted.of_ghkm)))
+        scorer, done = Scorer(run, options, shape, counted.by_label, learned), 0
         for block in blocks:
             progress("Scoring rules", done, total)
-            yield learned.added_to(scorer.table(block)) if learned else scorer.table(block)
+            yield scorer.table(block)
             done += len(block)
         progress("Scoring rules", done, total)
 
@@ -183,13 +195,15 @@ def _learn(
     """From the run's default tables, so that no option changes the weights or their cost."""
     from extract.table.learning import learn_traits
 
-    options = TableOptions(tree_side=direction.tree_side, learn=False)
-    samples = len(run.samples)
+    options = TableOptions(tree_side=direction.tree_side).for_run(run.settings, run.is_parser_free)
+    shape, samples = shape_for(direction.tree_side), len(run.samples)
     threads = threads_for_learning(resources.memory, run.bitext, samples, resources.threads)
 
     def blocks_of(part: Run) -> Iterator[RuleTable]:
         here = Resources(threads, room_for_fold(part.bitext, samples), None, resources.scratch)
-        return table_blocks(part, options, None, here)
+        # A parser's trees give about a rule for each node, and memory is planned for that.
+        most_rules = len(part.bitext.trees.label) if run.is_parser_free else math.inf
+        return _blocks(part, options, shape, here, most_rules=most_rules)
 
     learned = learn_traits(run, blocks_of, threads, progress, direction)
     return_freed_memory()
@@ -200,15 +214,23 @@ def _counting(run: Run, options: TableOptions, shape: RuleShape) -> Counting:
     assert options.compose is not None
     assert options.max_words is not None
     assert options.ghkm_weight is not None
-    share, views = options.ghkm_weight if run.samples else 1.0, count_views(run.bitext)
+    usual = TableOptions().for_run(run.settings).ghkm_weight
+    assert usual is not None
     return Counting(
         replace(shape, adjacent=False) if run.is_parser_free else shape,
         JoinLimits(options.compose, options.max_variables, options.max_words),
         string_is_source=not options.direction.reads_trees,
-        weights=(share / views, (1 - share) / max(1, len(run.samples)) / views),
+        weights=_weights(run, options.ghkm_weight),
+        usual_weights=_weights(run, usual),
         min_count=options.min_count,
         max_translations=options.max_translations or 0,
     )
+
+
+def _weights(run: Run, ghkm_weight: float) -> tuple[float, float]:
+    """Of a use by GHKM and by one sample, in one view."""
+    share, views = ghkm_weight if run.samples else 1.0, count_views(run.bitext)
+    return share / views, (1 - share) / max(1, len(run.samples)) / views
 
 
 def _budget(run: Run, options: TableOptions, ghkm_rules: float) -> float:

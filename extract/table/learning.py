@@ -5,6 +5,7 @@ made from others. A corpus is dealt into groups of bounded size. The first is cu
 translated by the other folds. Every further group is translated by the one before it.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -21,12 +22,10 @@ from corpora.direction import TREE_TO_STRING, Direction
 from decoder_io.decoder.search import Decoder
 from decoder_io.decoder.settings import SearchSettings
 from decoder_io.ngram.estimate import estimate
-from decoder_io.ngram.vocabulary import places
 from decoder_io.ngram.settings import DEFAULT_ORDER
-from decoder_io.tuning._statistics import count_matches
 from decoder_io.tuning.length import USUAL_SLOPE
 from decoder_io.tuning.pool import LENGTH, REFERENCE_LENGTH
-from decoder_io.tuning.sparse import Floats, Lists, fit_sparse_weights
+from decoder_io.tuning.sparse import Floats, Lists, bleu_counts, fit_sparse_weights
 from decoder_io.weights import starting_weights
 from extract.run import Run
 from extract.settings import NODES_TO_LEARN_FROM
@@ -44,7 +43,7 @@ _FOLDS = 4
 _MOST_PAIRS = 60_000  # in a group: however short a pair is, its list takes room
 _BATCH_PAIRS, _BATCH_NODES = 1000, 60_000
 _TREE_SEARCH = SearchSettings(pop_limit=30)
-_CHART_SEARCH = SearchSettings(pop_limit=15, max_span=12)
+_CHART_SEARCH = SearchSettings(pop_limit=20, max_span=12)
 _N_BEST = 30
 _MOST_BITS = 22
 _CLASSES = 50
@@ -70,7 +69,11 @@ def learn_traits(
     learned = _untrained(run.bitext, direction)
     if len(rows) < _FOLDS:
         return learned
-    groups = _groups(rows, min(_MOST_PAIRS, _pairs_with(NODES_TO_LEARN_FROM, run.bitext)))
+    groups = _groups(
+        rows,
+        min(_MOST_PAIRS, _pairs_with(NODES_TO_LEARN_FROM, run.bitext)),
+        not direction.reads_trees,
+    )
     total, done = sum(map(len, groups)), 0
 
     def translate(held_out: Rows, rest: Rows) -> Lists:
@@ -113,10 +116,13 @@ def _one_view(bitext: Bitext) -> Rows:
     return pairs + pairs % views * len(pairs)
 
 
-def _groups(rows: Rows, size: int) -> list[Rows]:
-    """Every pair or, if they are too many, evenly spaced ones."""
-    count = min(len(rows), size)
-    return [rows[np.arange(count) * len(rows) // count]]
+def _groups(rows: Rows, size: int, may_grow: bool) -> list[Rows]:
+    """Of `size` evenly spaced pairs, or one of all. Each further group costs as much and gains
+    less, so their number grows with the square root of the corpus."""
+    groups = max(1, round(math.sqrt(len(rows) / size))) if may_grow else 1
+    count = min(len(rows), groups * size)
+    chosen = rows[np.arange(count) * len(rows) // count]
+    return [chosen[group::groups] for group in range(groups)]
 
 
 def _untrained(bitext: Bitext, direction: Direction) -> TraitWeights:
@@ -154,10 +160,8 @@ def _translate(decoder: Decoder, direction: Direction, run: Run, rows: Rows) -> 
     for first in range(0, len(rows), size):
         pairs = _part(run, rows[first : first + size]).bitext
         source = pairs.trees if direction.reads_trees else pairs.strings
-        references = _target(pairs, direction)
         lists, uses = decoder.prepare(source).rule_uses(weights, _N_BEST)
-        in_references = places(lists.translations.words, references.words)
-        counts = count_matches(lists, in_references, references, 1)[0]
+        counts = bleu_counts(lists, _target(pairs, direction))
         others = [0 if name == FEATURE else weights[name] for name in lists.feature_names]
         scores = (lists.features * np.array(others, np.float32)).sum(1)
         yield _Batch(np.diff(lists.start), scores, counts, uses)

@@ -1,12 +1,12 @@
 """Spells counted rules, and gives them their features."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from corpora.bitext import Bitext
-from corpora.direction import Direction
 from extract.run import Run
 from extract.settings import TableOptions
 from extract.table._lexical_weights import lexical_weights
@@ -15,6 +15,9 @@ from stsg.synchronous import Pairs, RuleSpeller, WordPairs
 from stsg.synchronous.derivations import Derivations, ghkm
 from stsg.synchronous.link_counts import Side, count_links
 from stsg.synchronous.rules import RuleShape, RuleTable
+
+if TYPE_CHECKING:
+    from extract.table.traits import TraitWeights
 
 # A side's total gains this much, kept for the rules that it was not seen in. Without it, a rule
 # from one sample of one pair would have probability 1.
@@ -29,9 +32,14 @@ class Scorer:
     """`by_label` is the count of all rules with each root label."""
 
     def __init__(
-        self, run: Run, options: TableOptions, shape: RuleShape, by_label: NDArray[np.float64]
+        self,
+        run: Run,
+        options: TableOptions,
+        shape: RuleShape,
+        by_label: NDArray[np.float64],
+        learned: "TraitWeights | None" = None,
     ) -> None:
-        self._bitext, self._options = run.bitext, options
+        self._bitext, self._options, self._learned = run.bitext, options, learned
         self._by_label = by_label.astype(np.float32)
         pairs, start = Pairs(run.bitext), ghkm(run.bitext)
         self._speller = RuleSpeller(pairs, [start, *run.samples], shape)
@@ -44,7 +52,7 @@ class Scorer:
     def table(self, rules: Records) -> RuleTable:
         trees, strings = self._bitext.trees, self._bitext.strings
         count, *sides = (rules[name].copy() for name in ("count", "source_count", "target_count"))
-        tree_count, string_count = Direction.of(self._options.tree_side).orient(*sides)
+        tree_count, string_count = self._options.direction.orient(*sides)
         table = RuleTable(
             trees.labels,
             trees.words,
@@ -56,7 +64,12 @@ class Scorer:
             features={},
             unknown_word_labels=self._unknown_word_labels,
         )
-        return self._scored(table)
+        table = self._scored(table)
+        if not self._learned:
+            return table
+        # Traits read the counts as they were in learning, whatever `ghkm_weight` is now.
+        usual = rules["usual_count"].copy(), rules["usual_source_count"].copy()
+        return self._learned.added_to(table, usual)
 
     def _scored(self, table: RuleTable) -> RuleTable:
         count, smoothed = table.count, self._options.scores == "smoothed"

@@ -13,6 +13,8 @@ from stsg.runs.archives import load_archive, save_archive
 from stsg.runs.files import DamagedFileError, Format
 from stsg.synchronous.rules import RuleTable
 
+Counts = tuple[NDArray[np.float32], NDArray[np.float32]]  # of each rule, and of its source side
+
 FEATURE = "learned"
 _FORMAT = Format("stsg-trait-weights", 1)
 _GREATEST_VALUE = 20  # Moses reads its exponential, as a single-precision number
@@ -32,19 +34,18 @@ class TraitWeights:
     weights: NDArray[np.float32]  # a power of two of them
     classes: WordClasses | None = None  # for string-to-tree
 
-    def traits_of(self, table: RuleTable) -> "csr_array[np.float32]":
-        """How often each rule has a trait with each weight."""
-        start, slots = rule_traits(table, len(self.weights).bit_length() - 1, self.classes)
+    def traits_of(self, table: RuleTable, counts: Counts | None = None) -> "csr_array[np.float32]":
+        """How often each rule has a trait with each weight. `counts` replace the table's."""
+        counts = counts or (table.count, table.string_count if self.classes else table.tree_count)
+        start, slots = rule_traits(table, *counts, len(self.weights).bit_length() - 1, self.classes)
         rows = np.ones(len(slots), np.float32), slots, start.astype(np.int32)
         return csr_array(rows, shape=(len(table), len(self.weights)))
 
-    def values(self, table: RuleTable) -> NDArray[np.float32]:
-        """Each rule's `learned`."""
-        values: NDArray[np.float32] = self.traits_of(table) @ self.weights
-        return values.clip(-_GREATEST_VALUE, _GREATEST_VALUE)
-
-    def added_to(self, table: RuleTable) -> RuleTable:
-        return replace(table, features={**table.features, FEATURE: self.values(table)})
+    def added_to(self, table: RuleTable, counts: Counts | None = None) -> RuleTable:
+        """The table with the feature: for each rule, the sum of its traits' weights."""
+        values = self.traits_of(table, counts) @ self.weights
+        values = values.clip(-_GREATEST_VALUE, _GREATEST_VALUE)
+        return replace(table, features={**table.features, FEATURE: values})
 
     def save(self, path: Path) -> None:
         classes = self.classes._asdict() if self.classes else {}

@@ -36,3 +36,11 @@ def test_planted_preferences_are_found():
     truth = np.array([1, -1, 0.5, -0.5, 0, 0, 0, 0])
     weights = fit_sparse_weights([random_lists(seed, truth) for seed in (2, 3)])
     assert np.corrcoef(weights, truth)[0, 1] > 0.95
+
+
+def test_a_weight_that_the_lists_say_nothing_of_stays_at_the_centre():
+    lists = random_lists(2, np.ones(TRAITS))
+    unused = csr_array(lists.traits.toarray() * (np.arange(TRAITS) > 0))
+    weights = fit_sparse_weights([lists._replace(traits=unused)], np.full(TRAITS, -0.5, np.float32))
+    assert weights[0] == -0.5
+    assert (weights[1:] > 0).all()

@@ -1,10 +1,14 @@
 from collections import Counter
+from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
 from corpora import StsgError
+from corpora.arrays import joined
+from corpora.direction import STRING_TO_TREE
 from decoder_io.decoder.search import Decoder
 from decoder_io.ngram.estimate import estimate
 from decoder_io.weights import starting_weights
@@ -36,19 +40,37 @@ def test_the_uses_of_rules_add_up_to_each_translations_features(run):
         assert uses @ values == pytest.approx(totals, abs=1e-3)
 
 
-@pytest.mark.parametrize("nodes", [10**6, 200])
-def test_each_pair_is_held_out_once_and_the_work_is_bounded(run, monkeypatch, nodes):
-    monkeypatch.setattr(learning, "NODES_TO_LEARN_FROM", nodes)
-    seen = Counter()
+@pytest.mark.parametrize(
+    ("most_pairs", "views", "sizes"),
+    [
+        (80, 1, [(60, 20)] * 4),
+        (80, 3, [(60, 20)] * 4),
+        (40, 1, [(30, 10)] * 4),
+        (8, 2, [(6, 2)] * 4 + [(8, 8)] * 2),
+    ],
+)
+def test_a_pair_is_translated_once_and_by_others_in_bounded_steps(
+    run, monkeypatch, most_pairs, views, sizes
+):
+    known, translated, translate = [], [], learning._translate
+    samples = [np.concatenate([each] * views) for each in run.samples]
+    pooled = replace(run, bitext=joined([run.bitext] * views), samples=samples)
 
     def blocks_of(part):
-        seen.update(part.bitext.position.tolist())
-        return [build_table(part, UNLEARNED)]
+        known.append(part.bitext.position.tolist())
+        return [build_table(part, TableOptions(learn=False))]
 
-    learning.learn_traits(run, blocks_of, 1, silent)
-    share = min(1, nodes / len(run.bitext.trees.label))
-    assert set(seen.values()) == {3}
-    assert len(seen) == int(share * len(PAIRS))
+    def watched(decoder, direction, run, rows):
+        translated.append(run.bitext.position[rows].tolist())
+        return translate(decoder, direction, run, rows)
+
+    monkeypatch.setattr(learning, "_MOST_PAIRS", most_pairs)
+    monkeypatch.setattr(learning, "_translate", watched)
+    learning.learn_traits(pooled, blocks_of, 1, silent, STRING_TO_TREE)
+    steps = list(zip(known, translated, strict=True))
+    assert [(len(rest), len(held_out)) for rest, held_out in steps] == sizes
+    assert all(len({*rest, *held_out}) == len(rest + held_out) for rest, held_out in steps)
+    assert set(Counter(chain(*translated)).values()) == {1}
 
 
 def test_a_translation_that_suits_more_references_is_marked_up():
@@ -65,6 +87,18 @@ def test_a_translation_that_suits_more_references_is_marked_up():
     assert learned["good"] > max(learned["bad0"], learned["bad1"]) + 0.1
 
 
+def test_so_it_is_in_string_to_tree_where_references_have_brackets():
+    tree = "(TOP (A {}) (B y{}) (C z) (D {}))"
+    pairs = [
+        pair(tree.format(first, n % 7, last), f"a b{n % 7} c", "0-0 1-1 2-2 2-3")
+        for n in range(40)
+        for first, last in [("-LRB-", "z"), (f"bad{n % 2}", "-LRB-")]
+    ]
+    table = build_table(run_of(pairs, method="ghkm"), TableOptions("jsonl", compose=1, learn=True))
+    learned = {rule.tree[1]: rule.features["learned"] for rule in table if rule.tree[0] == "A"}
+    assert learned["-LRB-"] > max(learned["bad0"], learned["bad1"]) + 0.1
+
+
 def test_it_adds_one_feature_which_no_option_changes(run):
     def rules(**options):
         table = build_table(run, TableOptions("travatar", "source", **options))
@@ -74,6 +108,18 @@ def test_it_adds_one_feature_which_no_option_changes(run):
     assert pruned == {rule: learned[rule] for rule in pruned}
     assert len({features.pop("learned") for features in learned.values()}) > 100
     assert learned == without
+
+
+@pytest.mark.parametrize("tree_side", ["source", "target"])
+@pytest.mark.parametrize("ghkm_weight", [0, 0.9])
+def test_ghkm_weight_does_not_change_it(run, tree_side, ghkm_weight):
+    def values(**options):
+        table = build_table(run, TableOptions("moses", tree_side, learn=True, **options))
+        return {str(rule[:2]): rule.features["learned"] for rule in table}
+
+    usual, changed = values(max_translations=0), values(ghkm_weight=ghkm_weight)
+    assert len(set(changed.values())) > 100
+    assert changed == {rule: usual[rule] for rule in changed}
 
 
 @pytest.mark.parametrize("count", [1, 3, 4, 5])

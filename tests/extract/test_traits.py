@@ -39,7 +39,7 @@ def test_traits_equal_their_naive_twins_but_for_their_names(run, tree_side, flat
         classes, source_count = CLASSES, table.string_count
         words = table.tree_words, table.string_words
         spelled = [dict(zip(*side, strict=True)) for side in zip(words, classes, strict=True)]
-    start, slots = rule_traits(table, 31, classes)
+    start, slots = rule_traits(table, table.count, source_count, 31, classes)
     found = users_of_each(slots[first:end].tolist() for first, end in pairwise(start))
     assert len(table) > 500
     assert found == users_of_each(
@@ -52,6 +52,5 @@ def test_stored_weights_give_the_same_values(run, tmp_path, classes):
     table = build_table(run, TableOptions("jsonl"))
     weights = TraitWeights(np.random.default_rng(1).normal(size=1024).astype(np.float32), classes)
     weights.save(tmp_path / "learned.npz")
-    assert np.array_equal(
-        TraitWeights.load(tmp_path / "learned.npz").values(table), weights.values(table)
-    )
+    loaded = TraitWeights.load(tmp_path / "learned.npz")
+    assert list(loaded.added_to(table)) == list(weights.added_to(table))
