@@ -27,7 +27,7 @@ _PLACES = split_tokens(
     "market garden village harbour school kitchen forest station tower valley library island "
     "castle meadow cellar temple"
 )
-_NAMES = split_tokens("mara tobin ilse oren priya kenji lucia bram nadia felix")
+NAMES = split_tokens("mara tobin ilse oren priya kenji lucia bram nadia felix")
 _ADJECTIVES = split_tokens(
     "old small new red quiet large young strange heavy green famous dark clever narrow golden "
     "tired gentle broken"
@@ -199,7 +199,7 @@ class Generator:
 
     def _noun_phrase(self, nouns: list[str], depth: int) -> Node:
         if nouns is _PEOPLE and self._chance(0.3):
-            name = self._pick(_NAMES)
+            name = self._pick(NAMES)
             return _phrase("NP", [_leaf("NNP", name, name)])
         core = self._simple_noun_phrase(nouns)
         if depth > 1 or not self._chance(0.3 / (1 + depth)):

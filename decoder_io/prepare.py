@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from corpora.brackets import spelled_as
 from corpora.errors import StsgError
@@ -13,7 +12,6 @@ from decoder_io.export import Export
 from decoder_io.formats.base import DecoderFormat
 from decoder_io.formats.decoder_input import input_lines, lm_lines
 from decoder_io.suitability import require_suitable
-from stsg.runs.files import read_json
 
 
 def prepare_input(
@@ -69,8 +67,3 @@ def _load(folder: Path | str) -> tuple[Export, DecoderFormat]:
     if not isinstance(export.form, DecoderFormat):
         raise StsgError(f"{folder} holds a {export.form.title} table, which no decoder reads")
     return export, export.form
-
-
-def read_description(folder: Path | str) -> dict[str, Any]:
-    """What `write_export` recorded about a folder's table."""
-    return read_json(Path(folder) / "export.json")

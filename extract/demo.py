@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from corpora.demo import LANGUAGE, write_demo_corpus
+from corpora.demo import LANGUAGE, RAW_FOLDER, write_demo_corpus
 from corpora.text import read_lines
 from decoder_io.model import Model
 from extract.compare.data import Inputs
@@ -63,7 +63,7 @@ def _train_and_translate(corpus: Path, model: Path, progress: Progress) -> list[
     """A test sentence, and its translation into English."""
 
     def raw(part: str, language: str) -> Path:
-        return corpus / f"{part}.{language}.gz"
+        return corpus / RAW_FOLDER / f"{part}.{language}"
 
     if not is_finished(model):
         train_model(

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from corpora.declarations import Argument, Option
 from corpora.options import CorpusOptions, Encoding
+from corpora.raw.settings import ParserAgain
 from stsg_cli.commands import command
 from stsg_cli.terminal import print_lines
 
@@ -17,17 +18,21 @@ def prepare(
     folder: Folder,
     file: File = "-",
     lm_text: Annotated[bool, Option("FILE is target-language text for a language model.")] = False,
+    parser: ParserAgain = None,
     encoding: Encoding = CorpusOptions.encoding,
 ) -> None:
-    """Turn trees or sentences into input for the decoder of an exported table."""
+    """Turn trees, sentences or raw text into input for the decoder of an exported table."""
     from decoder_io.prepare import prepare_input, prepare_lm_text
 
-    print_lines((prepare_lm_text if lm_text else prepare_input)(folder, file, encoding=encoding))
+    if lm_text:
+        print_lines(prepare_lm_text(folder, file, encoding=encoding))
+    else:
+        print_lines(prepare_input(folder, file, encoding=encoding, parser=parser))
 
 
 @command("unescape")
 def unescape(folder: Folder, file: File = "-") -> None:
-    """Undo the escapes in the output of an exported table's decoder."""
+    """Turn the output of an exported table's decoder back into text."""
     from decoder_io.prepare import unescape_output
 
     print_lines(unescape_output(folder, file))

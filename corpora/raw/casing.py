@@ -40,7 +40,7 @@ class Casing:
 
     def may_be_name(self, word: str) -> bool:
         """Whether it has a capital that the training text never gave it, as in Mr Baker."""
-        return word.istitle() and word not in self._spellings
+        return word[:1].isupper() and word[1:].islower() and word not in self._spellings
 
     def truecase(self, line: str) -> str:
         """Lower the first word of a line of tokens, if only its place gave it a capital."""

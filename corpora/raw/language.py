@@ -1,6 +1,5 @@
 """One language of a raw corpus: from its text to tokens, and back."""
 
-import base64
 import string
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -15,7 +14,6 @@ from corpora.raw.segmenters import (
     DICTIONARIES,
     Segment,
     is_unspaced,
-    learn_units,
     load_segmenter,
     run_finder,
 )
@@ -29,6 +27,7 @@ from corpora.raw.spacing import (
     mark_joins,
     mark_spaces,
 )
+from corpora.raw.units import Units
 from corpora.raw.words import split_words
 from corpora.text import split_tokens
 
@@ -53,7 +52,7 @@ class Language:
     folded: bool
     spacing: Spacing
     segmenter: Segmenter
-    units: bytes  # the model of a "learned" segmenter
+    units: Units  # of a "learned" segmenter
     casing: Casing
 
     @classmethod
@@ -67,17 +66,19 @@ class Language:
             segmenter = "characters"
         elif segmenter == "dictionary" and base not in DICTIONARIES:
             segmenter = "learned"
-        blank = cls(code, folded, spacing, segmenter, b"", Casing(base, (), False))
+        blank = cls(code, folded, spacing, segmenter, Units(), Casing(base, (), False))
         chunks: Counter[str] = Counter()
         first: Counter[str] = Counter()
         for of_line in filter(None, map(blank._chunks, lines)):
             chunks.update(of_line)
             first[next(filter(is_word, of_line), of_line[0])] += 1
 
+        runs: Counter[str] = Counter()
         inside_words: Counter[str] = Counter()
         first_words: Counter[str] = Counter()
         for chunk, count in chunks.items():
             if spacing == "unspaced" and is_unspaced(chunk):
+                runs[chunk] = count
                 first_words["."] += first[chunk]  # a line that starts with no capital
                 continue
             starts_line = first[chunk]
@@ -87,7 +88,7 @@ class Language:
                 if count > starts_line:
                     inside_words[word] += count - starts_line
                 starts_line = 0
-        units = learn_units(chunks) if segmenter == "learned" else b""
+        units = Units.learn(runs) if segmenter == "learned" else Units()
         return replace(blank, units=units, casing=Casing.learn(base, inside_words, first_words))
 
     def tokenize(self, line: str) -> str:
@@ -122,7 +123,7 @@ class Language:
             "spacing": self.spacing,
             "segmenter": self.segmenter,
             "capitalizes": self.casing.capitalizes,
-            "units": base64.b64encode(self.units).decode(),
+            "units": self.units.stored(),
             "words": " ".join(self.casing.words),
         }
 
@@ -132,7 +133,7 @@ class Language:
         if spacing not in get_args(Spacing) or segmenter not in get_args(Segmenter):
             raise ValueError(f"{spacing!r} with {segmenter!r} is no way to tokenise")
         casing = Casing(base_language(code), tuple(stored["words"].split()), stored["capitalizes"])
-        units = base64.b64decode(stored["units"], validate=True)
+        units = Units.from_stored(stored["units"])
         return cls(code, stored["folded"], spacing, segmenter, units, casing)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -146,6 +146,10 @@ class CommandParser:
         failed = [bool(each) and not tree for tree, each in zip(fitted, words, strict=True)]
         return replace(trees, words=tokens.words), np.array(failed, bool)
 
+    def try_on(self, line: str) -> None:
+        """Refuse a command that fails, or that does not answer a line with a tree."""
+        self._run([named_brackets(" ".join(line.split()[:20]))])
+
     def _run(self, lines: list[str]) -> list[str]:
         """All input is written, and then closed, so a parser that buffers cannot deadlock."""
         name = f"the output of {self.command!r}"

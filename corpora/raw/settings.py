@@ -9,6 +9,15 @@ from corpora.errors import StsgError
 
 Segmenter = Literal["learned", "characters", "dictionary"]
 
+ParserAgain = Annotated[
+    str | None,
+    Option(
+        "The parser of the source text, if the folder holds no copy: command:CMD or spacy:MODEL. "
+        "A command that a folder names is never run.",
+        "PARSER",
+    ),
+]
+
 LANGUAGE_CODE = re.compile(r"[A-Za-z]{2,3}(?:[-_][A-Za-z0-9]{2,8})*")
 
 

@@ -13,12 +13,14 @@ from corpora.errors import StsgError
 from corpora.options import CorpusOptions
 from corpora.raw.language import AnyLanguage, Language, TokenizedLanguage
 from corpora.raw.language_codes import base_language, same_language
+from corpora.raw.normalize import normalize
 from corpora.raw.pairs import RawPairs
 from corpora.raw.parse_store import Progress, silent
-from corpora.raw.parsers import Parsing, SpacyParser, named_parser
+from corpora.raw.parsers import CommandParser, Parser, Parsing, SpacyParser, named_parser
 from corpora.raw.segmenters import DICTIONARIES, load_segmenter
 from corpora.raw.settings import RawSettings
 from corpora.raw.steps import RawSteps, installed_versions
+from corpora.raw.units import Units
 from corpora.reading import UsablePairs, require_most_usable
 from corpora.recipe import Recipe
 
@@ -29,7 +31,7 @@ _LEAST_COPIED_TOKENS = 6  # a shorter line, such as a name, may be the same in b
 
 
 def direction_of(pairs: RawPairs, settings: RawSettings) -> Direction:
-    """The parser's language has the trees. This also refuses tools that are not there."""
+    """The parser's language has the trees. This also refuses tools that do not work."""
     if settings.segmenter == "dictionary" and not settings.tokenized:
         if not (having := set(map(base_language, pairs.languages)) & set(DICTIONARIES)):
             raise StsgError(
@@ -37,8 +39,16 @@ def direction_of(pairs: RawPairs, settings: RawSettings) -> Direction:
                 f"not for {' or '.join(pairs.languages)}"
             )
         for language in having:
-            load_segmenter("dictionary", language, b"")
+            load_segmenter("dictionary", language, Units())
     parser = named_parser(settings.parser)
+    direction = _direction(pairs, settings, parser)
+    if isinstance(parser, CommandParser):
+        lines = direction.orient(pairs.source, pairs.target)[0]
+        parser.try_on(next(filter(None, map(normalize, lines)), "."))
+    return direction
+
+
+def _direction(pairs: RawPairs, settings: RawSettings, parser: Parser | None) -> Direction:
     if parser is None:
         return STRING_TO_TREE
     language = parser.language if isinstance(parser, SpacyParser) else settings.parser_lang
@@ -66,7 +76,8 @@ def learn_recipe(pairs: RawPairs, settings: RawSettings, base: Recipe = Recipe()
     >>> list(recipe.undo(["toi ￭, là ?"], "tree"))
     ['Toi, là ?']
     """
-    direction, parser = direction_of(pairs, settings), named_parser(settings.parser)
+    parser = named_parser(settings.parser)
+    direction = _direction(pairs, settings, parser)
     included = _included(pairs)
 
     def learn(lines: list[str], code: str, folded: bool) -> AnyLanguage:
