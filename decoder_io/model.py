@@ -173,7 +173,7 @@ class Model:
         if not path.is_file():
             raise StsgError(
                 f"{folder} is not a model: it has no {_MODEL_FILE}. "
-                "`stsg train` and `stsg tune` make one"
+                "`stsg train` or `stsg tune` makes one"
             )
         stored = read_json(path)
         MODEL.check(path, stored)

@@ -24,6 +24,12 @@ def prepare_input(
         source: A path or a list, of trees or sentences, or of raw text if the corpus was that.
         encoding: That of the file.
         parser: As `--parser`, where a command parsed the training text.
+
+    >>> from extract import TableOptions, export_grammar, extract_grammar
+    >>> run = extract_grammar(["(NP (NN tea))"], ["thé"], ["0-0"])
+    >>> _ = export_grammar(run, "moses", TableOptions("moses"))
+    >>> list(prepare_input("moses", ["thé | café"]))
+    ['thé &#124; café']
     """
     export, form = _load(folder)
     inputs = export.recipe.with_parser(parser).apply(source, form.direction.source, encoding)
@@ -40,6 +46,12 @@ def prepare_lm_text(folder: Path | str, text: Source, *, encoding: str = "utf-8"
         folder: The export.
         text: A path or a list.
         encoding: That of the file.
+
+    >>> from extract import TableOptions, export_grammar, extract_grammar
+    >>> run = extract_grammar(["(NP (NN tea))"], ["thé"], ["0-0"])
+    >>> _ = export_grammar(run, "moses", TableOptions("moses"))
+    >>> list(prepare_lm_text("moses", ["tea & cake"]))
+    ['tea &amp; cake']
     """
     export, form = _load(folder)
     sentences = export.recipe.sentences(text, form.direction.target, encoding)
@@ -54,6 +66,12 @@ def unescape_output(folder: Path | str, output: Path | str | Iterable[str]) -> I
     Args:
         folder: The export.
         output: A path, or the lines.
+
+    >>> from extract import TableOptions, export_grammar, extract_grammar
+    >>> run = extract_grammar(["(NP (NN tea))"], ["thé"], ["0-0"])
+    >>> _ = export_grammar(run, "moses", TableOptions("moses"))
+    >>> list(unescape_output("moses", ["tea &amp; cake "]))
+    ['tea & cake']
     """
     export, form = _load(folder)
     lines = read_lines(output) if isinstance(output, str | Path) else output

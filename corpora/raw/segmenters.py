@@ -6,8 +6,7 @@ from typing import Any
 import regex
 from unicode_segmentation_rs import graphemes
 
-from corpora.errors import StsgError
-from corpora.raw.settings import Segmenter
+from corpora.raw.settings import Segmenter, missing_extra
 from corpora.raw.spacing import UNSPACED
 from corpora.raw.units import LONGEST_RUN, RUN, Units
 
@@ -56,7 +55,7 @@ def _dictionary(language: str) -> Segment:
         import fugashi
         import unidic_lite
     except ImportError:
-        raise StsgError(f"this dictionary is an extra: pip install 'stsg[{language}]'") from None
+        raise missing_extra("this dictionary", language) from None
     # Named, or fugashi would take the full UniDic wherever that is installed.
     folder = unidic_lite.DICDIR
     tagger: Any = fugashi.GenericTagger(f'-Owakati -r "{folder}/mecabrc" -d "{folder}"')

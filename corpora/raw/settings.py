@@ -45,10 +45,7 @@ class RawSettings(Options):
     tokenized: Annotated[bool, Option("Take the text's tokens and case as they are.")] = False
     segmenter: Annotated[
         Segmenter,
-        Option(
-            "The units of a script without spaces. "
-            "A dictionary needs the extra stsg[ja] or stsg[zh]."
-        ),
+        Option("The units of a script without spaces. A dictionary needs stsg's extra ja or zh."),
     ] = "learned"
 
     def __post_init__(self) -> None:
@@ -58,6 +55,12 @@ class RawSettings(Options):
             if (code := getattr(self, name)) is not None and not LANGUAGE_CODE.fullmatch(code):
                 flag = name.replace("_", "-")
                 raise StsgError(f"--{flag} must be a code such as en or zh-Hans, not {code!r}")
+
+
+def missing_extra(what: str, extra: str) -> StsgError:
+    return StsgError(
+        f"{what} needs stsg's {extra!r} extra: run pip install '.[{extra}]' in stsg's clone"
+    )
 
 
 def split_parser(parser: str) -> tuple[str, str]:

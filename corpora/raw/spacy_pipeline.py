@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from corpora.errors import StsgError
+from corpora.raw.settings import missing_extra
 
 Pipeline = Any  # spacy.Language; spaCy is an extra
 
@@ -34,7 +35,7 @@ def load_pipeline(location: str, trusted: bool) -> Pipeline:
     try:
         import spacy
     except ImportError:
-        raise StsgError("this parser needs spaCy: pip install 'stsg[spacy]'") from None
+        raise missing_extra("this parser", "spacy") from None
     try:
         if trusted:
             pipeline = spacy.load(location)

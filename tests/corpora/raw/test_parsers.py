@@ -192,5 +192,5 @@ def test_a_saved_recipe_parses_with_its_own_copy(spacy_recipe, tmp_path):
 
 
 def test_a_missing_spacy_model_is_named():
-    with pytest.raises(StsgError, match=r"spacy download xx_absent|stsg\[spacy\]"):
+    with pytest.raises(StsgError, match=r"spacy download xx_absent|'spacy' extra"):
         direction_of(PAIRS, RawSettings(parser="spacy:xx_absent"))
