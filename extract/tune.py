@@ -5,7 +5,9 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from corpora.bitext import Sentences
+from corpora.arrays import tree_yields
+from corpora.bitext import Bitext, Sentences, Trees
+from corpora.direction import Direction
 from corpora.errors import StsgError
 from corpora.inputs import Source
 from corpora.raw.language import TokenizedLanguage
@@ -19,6 +21,7 @@ from decoder_io.ngram.arpa import read_arpa
 from decoder_io.ngram.estimate import estimate
 from decoder_io.ngram.model import CompiledModel, NgramModel
 from decoder_io.ngram.settings import DEFAULT_ORDER
+from decoder_io.tuning.length_target import length_target
 from decoder_io.tuning.settings import TuningSettings
 from decoder_io.tuning.tuner import tune_weights
 from decoder_io.weights import Weights, starting_weights
@@ -171,16 +174,23 @@ def tuned_model(
     decoder = Decoder(grammar, lm, table.tree_side, settings.search, threads)
     prepared = decoder.prepare(held_out.input_for(run.recipe))
     start = starting_weights(decoder.feature_names, table.tree_side) | dict(weights or {})
-    tuned = tune_weights(prepared, start, held_out.references, settings.tuning, progress)
+    length = length_to_tune_for(held_out, first_view(run.bitext)[0], table.direction)
+    tuned = tune_weights(prepared, start, held_out.references, settings.tuning, progress, length)
     progress("Scoring the tuning set", 0, None)
     facts = {
         "rule_types": len(grammar.label),
         "sentences": len(held_out.source),
         **score(prepared.n_best(tuned.weights, 1).best(), held_out.reference_lines)._asdict(),
+        "length_target": length,
         "weights": tuned.weights,
         "rounds": [each._asdict() for each in tuned.rounds],
     }
     return Model(grammar, lm, tuned.weights, settings.search, run.recipe), facts
+
+
+def length_to_tune_for(held_out: HeldOut, training: Bitext, direction: Direction) -> float:
+    source = tree_yields(held_out.source) if isinstance(held_out.source, Trees) else held_out.source
+    return length_target(source, held_out.references, *sides(training, direction))
 
 
 def flat_settings(settings: ModelSettings) -> dict[str, Any]:

@@ -32,6 +32,8 @@ _LEAST_VARIANCE = 0.1
 _USUAL_NORM = 5.0  # the start is scaled to this, which changes no translation
 # A step that spreads those scores by less is the last under its prior, or the last of all.
 _SETTLED, _CONVERGED = 1.0, 0.1
+# A chart's lists are too narrow ever to settle so. It is enough that these rounds gain less BLEU.
+_PATIENCE, _LEVEL = 3, 0.1
 # BLEU is nearly flat below the references' length, so its own penalty would leave the length loose.
 _BREVITY_STRENGTH = 1.5
 _BREVITY_SOFTNESS = 0.005
@@ -57,12 +59,16 @@ def tune_weights(
     references: Sequence[Sentences],
     settings: TuningSettings = _DEFAULTS,
     progress: Progress = silent,
+    length_target: float = 1.0,
 ) -> Tuned:
-    """Tune every weight in `start`. Each of `references` has a line for each input."""
+    """Tune every weight in `start`. Each of `references` has a line for each input.
+
+    The translations are to be `length_target` times as long as those.
+    """
     names = list(start)
     pool = Pool(names, references)
     length = LengthControl(names.index("words")) if "words" in names else None
-    optimiser = _Optimiser(names)
+    optimiser = _Optimiser(names, length_target)
     # The optimiser's weights; the decoder's differ from them in that of `words`.
     weights = smooth = np.array(list(start.values()), np.float64)
     if settings.rounds:
@@ -75,7 +81,7 @@ def tune_weights(
         counts, features = pool.add(lists)
         bleu, ratio = _bleu_and_ratio(counts)
         if length:
-            length.observe(weights, features, ratio)
+            length.observe(weights, features, ratio / length_target)
         if length and number < settings.rounds and (probe := length.probe()) is not None:
             weights = smooth = probe
         else:
@@ -83,9 +89,18 @@ def tune_weights(
             weights = length.corrected(smooth) if length else smooth
         rounds.append(Round(bleu, ratio, time.perf_counter() - began))
         progress("Tuning", number, settings.rounds, f"BLEU {bleu:.2f}, length ratio {ratio:.3f}")
-        if optimiser.converged:
+        if optimiser.converged or _is_level(rounds, optimiser.last_steps, length_target):
             break
     return Tuned(dict(zip(names, weights.tolist(), strict=True)), rounds)
+
+
+def _is_level(rounds: list[Round], last_steps: int, length_target: float) -> bool:
+    """Whether the steps under the last prior have stopped paying, and the length is right."""
+    if last_steps <= _PATIENCE:
+        return False
+    earlier = np.mean([each.bleu for each in rounds[-2 * _PATIENCE : -_PATIENCE]])
+    recent = np.mean([each.bleu for each in rounds[-_PATIENCE:]])
+    return bool(recent < earlier + _LEVEL and abs(rounds[-1].length_ratio - length_target) < 0.01)
 
 
 def _bleu_and_ratio(counts: Vector) -> tuple[float, float]:
@@ -113,11 +128,14 @@ def smooth_log_bleu(counts: Vector) -> tuple[float, Vector]:
 class _Optimiser:
     """Takes one step on each new pool."""
 
-    def __init__(self, names: Sequence[str]) -> None:
+    def __init__(self, names: Sequence[str], length_target: float) -> None:
+        self._scale = np.ones(REFERENCE_LENGTH + 1)  # of the counts
+        self._scale[REFERENCE_LENGTH] = length_target
         self._centre = np.array([_CENTRE.get(name, 0.0) for name in names])
         self._priors = list(_PRIORS)  # those still to come
         self._step_cost = _FIRST_STEP_COST
         self._last_step = np.zeros(len(names))
+        self.last_steps = 0  # taken under the last prior
         self.converged = False
 
     def step(self, pool: Pool, weights: Vector) -> Vector:
@@ -130,7 +148,8 @@ class _Optimiser:
         def loss(move: Vector) -> tuple[float, Vector]:
             moved = weights + whiten @ move
             counts, count_gradients = pool.expected_counts(moved)
-            value, gradient = smooth_log_bleu(counts)
+            value, gradient = smooth_log_bleu(counts * self._scale)
+            gradient *= self._scale
             offset = moved - self._centre
             cost = prior * offset @ offset + self._step_cost * move @ move
             slope = (prior * offset - gradient @ count_gradients) @ whiten + self._step_cost * move
@@ -144,6 +163,7 @@ class _Optimiser:
             if spread < _SETTLED:
                 del self._priors[0]
         else:
+            self.last_steps += 1
             self.converged = spread < _CONVERGED
             # A step that turns back follows the lists' noise, which shorter steps average out
             # (Kesten 1958).

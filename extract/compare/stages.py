@@ -32,7 +32,7 @@ from extract.settings import Settings
 from extract.stages import Facts, Stages, digest, file_checksum
 from extract.table.building import Resources, table_blocks
 from extract.training_text import TrainingText
-from extract.tune import language_model, usual_order
+from extract.tune import language_model, length_to_tune_for, usual_order
 from stsg.runs.job import Job, is_finished, open_job
 from stsg.runs.progress import Progress
 from stsg.synchronous.rules import RuleTable
@@ -258,7 +258,9 @@ class Trial:
         usual = starting_weights(scorer.feature_names, self._settings.tree_side)
         start = {name: usual[name] for name in scorer.feature_names}
         started = time.perf_counter()
-        tuned = tune_weights(decoder, start, dev.references, self._settings.tuning, self._progress)
+        length = length_to_tune_for(dev, self._experiment.corpus.bitext, self._experiment.direction)
+        tuning = self._settings.tuning
+        tuned = tune_weights(decoder, start, dev.references, tuning, self._progress, length)
         return {
             "rules": len(self._table),
             "weights": tuned.weights,

@@ -10,6 +10,7 @@ from corpora.errors import StsgError
 from corpora.reading import read_sentences
 from decoder_io.bleu import score, without_blanks
 from decoder_io.tuning.length import LengthControl
+from decoder_io.tuning.length_target import length_target
 from decoder_io.tuning.pool import Pool
 from decoder_io.tuning.protocol import NBest
 from decoder_io.tuning.settings import TuningSettings
@@ -134,6 +135,47 @@ def test_tuning_from_any_start_finds_the_true_weights_and_the_length():
         assert tuned.rounds[0].bleu < true_bleu - 10
         assert result.bleu > true_bleu - 1
         assert result.length_ratio == pytest.approx(1, abs=0.015)
+
+
+def test_tuning_reaches_another_length_target():
+    decoder = NoisyCopier()
+    references, start = [read_sentences(decoder.references)], dict.fromkeys(NAMES, 0.0)
+    tuned = tune_weights(decoder, start, references, TuningSettings(n_best=10), length_target=0.95)
+    assert decoder.score(tuned.weights).length_ratio == pytest.approx(0.95, abs=0.015)
+
+
+def test_the_length_target_doubts_only_references_whose_documents_disagree():
+    rng = random.Random(0)
+
+    def pairs(words, wordiness):
+        """The word "long" gives two words. Each hundred lines have a translator of their own."""
+        source = [rng.choices(words, k=20) for _ in range(100 * len(wordiness))]
+        lengths = np.repeat(wordiness, 100) * [20 + line.count("long") for line in source]
+        return read_sentences(source), read_sentences([["x"] * round(n) for n in lengths])
+
+    training = pairs(["short", "long"], [1] * 20)
+
+    def target(words, wordiness):
+        source, reference = pairs(words, wordiness)
+        return length_target(source, [reference], *training)
+
+    assert target(["long"], [1.2, 0.8] * 6) == pytest.approx(1, abs=0.005)
+    assert target(["short", "long"], [1.2] * 12) == pytest.approx(1, abs=0.005)
+    standard_error = np.std([1, 1.4] * 6, ddof=1) / 12**0.5 / 1.2
+    assert target(["short", "long"], [1, 1.4] * 6) == pytest.approx(1 - standard_error, abs=0.005)
+
+
+def test_tuning_stops_once_bleu_is_level_though_the_lists_never_settle():
+    class Restless(NoisyCopier):
+        def n_best(self, weights, size):
+            rng = random.Random(str(weights))
+            self.candidates = [[self.damage(rng, r) for _ in range(40)] for r in self.references]
+            return super().n_best(weights, size)
+
+    decoder, settings = Restless(30), TuningSettings(rounds=40, n_best=10)
+    start = {"errors": -1, "noise": 0}
+    tuned = tune_weights(decoder, start, [read_sentences(decoder.references)], settings)
+    assert len(tuned.rounds) < 12
 
 
 def test_tuning_is_repeatable():
