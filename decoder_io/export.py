@@ -11,10 +11,11 @@ import numpy as np
 from corpora.errors import StsgError
 from corpora.recipe import Recipe
 from decoder_io.formats import get_format
-from decoder_io.formats.base import DecoderFormat, Format, Setup, text_of
+from decoder_io.formats.base import LM_TEXT, DecoderFormat, Format, Setup
+from decoder_io.ngram.settings import DEFAULT_ORDER
 from decoder_io.weights import starting_weights
 from stsg.runs import files
-from stsg.synchronous.rules import RuleShape, RuleTable
+from stsg.synchronous.rules import RuleTable
 
 DESCRIPTION_FILE, _VOCABULARY_FILE = "export.json", "vocabulary.json"
 # Version 1 held the recipe too, and had no vocabulary beside it.
@@ -67,30 +68,22 @@ class Export:
             return Vocabulary(*(list(stored[name]) for name in Vocabulary._fields))
 
 
-def rule_shape(format: str, tree_side: str) -> RuleShape:
-    """How rules must be counted for a format. Raises StsgError for a direction that it lacks."""
-    return get_format(format, tree_side).shape
-
-
 def write_export(
     parts: Iterable[RuleTable],
     folder: Path,
     *,
     format: str,
     tree_side: str,
-    recipe: Recipe | None = None,
-    binarize: Any = None,
-    keep_function_tags: bool = False,
+    recipe: Recipe,
     extra_weights: Mapping[str, float] | None = None,
 ) -> dict[str, Any]:
-    """Write a table of the format's `rule_shape`, from one or more parts, into an existing folder.
+    """Write a table of the format's `shape`, from one or more parts, into an existing folder.
 
     A decoder's format also gets glue, labels for unknown words, configs and a usage note, all
     with relative paths. The `recipe` of the table's corpus is stored, so that input can be
     prepared alike. Returns facts for the report.
     """
     form = get_format(format, tree_side)
-    recipe = recipe or Recipe(binarize, keep_function_tags)
     facts: dict[str, Any] = {"table": form.table_file}
     parts = iter(parts)
     table = next(parts)  # every part has the same labels and features
@@ -122,7 +115,6 @@ def write_export(
         files.write_json(folder / _VOCABULARY_FILE, _VOCABULARY.header() | vocabulary)
     recipe.save(folder)
     description = {"table_format": format, "tree_side": tree_side, "features": list(table.features)}
-    description["binarize"] = recipe.binarize
     files.write_json(folder / DESCRIPTION_FILE, EXPORT.header() | description | facts)
     return facts | {"rules_written": written}
 
@@ -142,35 +134,42 @@ def _decoder_files(
     texts = form.support_files(table)
     weights = starting_weights(table.features, form.tree_side, extra_weights)
     features, labels = list(table.features), form.unknown_word_labels(table)
-    texts |= form.config(Setup(features, weights | _WITHOUT_LM, binarize, labels), stem)
-    texts |= form.config(Setup(features, weights, binarize, labels, form.lm_file), f"{stem}-lm")
-    return texts | {"USAGE.txt": _usage(form, stem)}
+    if not form.needs_lm:
+        texts |= form.config(Setup(features, weights | _WITHOUT_LM, binarize, labels), stem)
+    lm_stem = stem if form.needs_lm else f"{stem}-lm"
+    texts |= form.config(Setup(features, weights, binarize, labels, form.lm_file), lm_stem)
+    return texts | {"USAGE.txt": _usage(form, stem, lm_stem)}
 
 
-def _usage(form: DecoderFormat, stem: str) -> str:
+def _usage(form: DecoderFormat, stem: str, lm_stem: str) -> str:
+    """Each indented line is a command, to be run in order."""
+
+    def translating(config: str) -> list[str]:
+        decoding = " ".join([form.program, *form.arguments(config)])
+        return [f"{decoding} < input.txt > output.txt", "stsg unescape . output.txt"]
+
+    def block(commands: list[str]) -> str:
+        return "\n".join(f"    {command}" for command in commands)
+
+    preparing = form.table_commands()
     source = "TREES" if form.direction.reads_trees else "SENTENCES"
-
-    def commands(config: str) -> list[str]:
-        return [
-            f"    stsg prepare . {source} > input.txt",
-            f"    {' '.join([form.program, *form.arguments(config)])} < input.txt > output.txt",
-            "    stsg unescape . output.txt",
+    preparing.append(f"stsg prepare . {source} > input.txt")
+    estimating = [f"stsg prepare . --lm-text TEXT > {LM_TEXT}"]
+    estimating += form.lm_commands(DEFAULT_ORDER) or [f"stsg lm {LM_TEXT} -o {form.lm_file}"]
+    paragraphs = [f"A {form.direction} table for {form.title}.", form.usage_note]
+    if form.needs_lm:
+        paragraphs += [
+            "It needs a language model of TEXT in the target language. Run in this folder:",
+            block(estimating),
+            "Then translate:",
+            block(preparing + translating(stem)),
         ]
-
-    return text_of(
-        [
-            f"A {form.direction} table for {form.title}. To translate, run in this folder:",
-            "",
-            *commands(stem),
-            "",
-            "A language model makes the output much better. Estimate one from the output of",
-            "",
-            "    stsg prepare . --lm-text TEXT",
-            "",
-            f"save it here as {form.lm_file}, and use the other config:",
-            "",
-            commands(f"{stem}-lm")[1],
-            "",
-            "The weights in both configs are a start for tuning.",
+    else:
+        paragraphs += [
+            "To translate, run in this folder:",
+            block(preparing + translating(stem)),
+            "A language model of TEXT in the target language makes the output much better:",
+            block(estimating + translating(lm_stem)),
         ]
-    )
+    paragraphs.append("The weights are a start for tuning.")
+    return "\n\n".join(filter(None, paragraphs)) + "\n"

@@ -1,1 +1,1 @@
-"""Moses, Travatar and cdec, run as subprocesses behind the tuner's decoder protocol."""
+"""Other decoders, run as subprocesses behind the tuner's decoder protocol."""

@@ -44,5 +44,10 @@ def read_table(
         tree_side: "source" for tree-to-string rules, or "target" for string-to-tree.
         features: For a table that stsg wrote, its features in order. Without them, unnamed scores
             are taken in the format's usual order, and any further ones are `score_N`.
+
+    >>> _ = Path("grammar").write_text("[NP] ||| casa [JJ,1] ||| [JJ,1] house ||| 0.5\\n")
+    >>> (rule,) = read_table("grammar", "joshua", "target")
+    >>> rule.tree, rule.string, rule.features["tree_given_string"]
+    (['NP', ['JJ'], 'house'], ['casa', 0], -0.5)
     """
     return get_format(format, tree_side).read(Path(path), features)

@@ -1,5 +1,6 @@
 """What every table format provides, and what a decoder's format adds to that."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,15 +15,18 @@ from corpora.bitext import ROOT_LABEL
 from corpora.direction import Direction, Side
 from corpora.errors import InputError
 from corpora.text import read_lines
+from decoder_io.decoder.settings import SearchSettings
 from decoder_io.formats.building import TableBuilder
 from decoder_io.formats.escaping import Spelling
 from decoder_io.formats.line import Line
+from decoder_io.ngram.settings import DEFAULT_ORDER
 from stsg.synchronous.rules import KIND_BITS, USUAL_FEATURES, WORD, RuleShape, RuleTable
 
 # A chart decoder matches strings, so it cannot see inner nodes, and it drops unary cycles.
 CHART_SHAPE = RuleShape(flat=True, unary=False)
 # The labels of glued pieces and of copied words. Formats escape a treebank's own of these names.
 GOAL, UNKNOWN = "GOAL", "OOV"
+LM_TEXT = "lm.txt"  # what a decoder's language model is made from
 RESERVED_LABEL = r"^(?:G(?=OAL\Z)|O(?=OV\Z))"
 
 
@@ -94,7 +98,8 @@ class Setup:
     binarize: str
     unknown_word_labels: Mapping[str, float]  # escaped
     lm: str | None = None  # relative to the folder
-    max_span: int = 20
+    max_span: int = SearchSettings.max_span
+    lm_order: int = DEFAULT_ORDER
 
 
 class DecoderFormat(Format):
@@ -104,6 +109,8 @@ class DecoderFormat(Format):
     program: ClassVar[str]
     config_suffix: ClassVar[str] = ".ini"
     lm_file: ClassVar[str] = "lm.arpa"
+    needs_lm: ClassVar[bool] = False
+    usage_note: ClassVar[str] = ""
     input_node: ClassVar[tuple[str, str]] = ("(%s", ")")  # how it opens and closes
     # The line for a blank sentence or a failed parse, and what the decoder makes of it.
     empty_input: ClassVar[str] = ""
@@ -125,13 +132,17 @@ class DecoderFormat(Format):
         """Glue rules and labels for unknown words, by file name."""
         return {}
 
-    def tree_input(self, bracketed: str, words: Sequence[str]) -> str:
-        """The input line for a tree."""
-        return bracketed
+    def table_commands(self) -> list[str]:
+        """Shell commands, to be run once in the folder before the decoder can load the table."""
+        return []
 
-    def input_line(self, number: int, words: Sequence[str], tree: str) -> str:
-        """The line for that input, counted from 1. `tree` is empty for string-to-tree."""
-        return self.tree_input(tree, words) if tree else " ".join(words)
+    def lm_commands(self, order: int) -> list[str]:
+        """Those that make `lm_file` from LM_TEXT. Without any, that is an ARPA file."""
+        return []
+
+    def input_line(self, words: Sequence[str], tree: str) -> str:
+        """`tree` is empty for string-to-tree. Raises ValueError for more than the decoder takes."""
+        return tree or " ".join(words)
 
     @property
     def string_first(self) -> bool:
@@ -175,6 +186,14 @@ class DecoderFormat(Format):
 
 def extra_features(features: Iterable[str]) -> list[str]:
     return [name for name in features if name not in USUAL_FEATURES]
+
+
+def copying_scores(shares: Mapping[str, float], cost: float) -> dict[str, float]:
+    """For a decoder that charges a copied word the logarithm of a figure for its label.
+
+    A copy then costs at least `cost`, even under a label that is sure.
+    """
+    return {label: share / math.exp(cost) for label, share in (shares or {UNKNOWN: 1.0}).items()}
 
 
 def word_counts(table: RuleTable, side: Side) -> NDArray[np.int32]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from corpora.bitext import NO_WORD, Sentences, Trees
 from corpora.convert import to_tokens
+from corpora.errors import StsgError
 from decoder_io.formats.base import DecoderFormat
 from decoder_io.formats.escaping import Spell
 
@@ -17,7 +18,10 @@ def input_lines(form: DecoderFormat, source: Trees | Sentences) -> Iterator[str]
     else:
         inputs = _bracketed(source, form)
     for number, (tree, words) in enumerate(inputs, 1):
-        yield form.input_line(number, words, tree) if words else form.empty_input
+        try:
+            yield form.input_line(words, tree) if words else form.empty_input
+        except ValueError as error:
+            raise StsgError(f"input {number} is too long for {form.title}: {error}") from None
 
 
 def lm_lines(form: DecoderFormat, text: Sentences) -> Iterator[str]:

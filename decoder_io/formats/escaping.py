@@ -8,30 +8,35 @@ Spell = Callable[[str], str]
 
 # Every format splits on some of these. They are ASCII, so an entity's number is small.
 _CONTROLS = r"[\x00-\x20\x7f]"
-_NUMBERED = r"#(?:[0-9]|[1-9][0-9]|1[01][0-9]|12[0-7]);"
+_NUMBER = r"(?:[0-9]|[1-9][0-9]|1[01][0-9]|12[0-7]);"
 
 
 class Entities:
-    """Writes an ASCII character as `&#NN;`, or under its name if it has one."""
+    """Writes an ASCII character as `&#NN;`, or under its name if it has one.
 
-    def __init__(self, names: Mapping[str, str] | None = None) -> None:
+    `mark` stands in place of the `#`.
+    """
+
+    def __init__(self, names: Mapping[str, str] | None = None, mark: str = "#") -> None:
         self._names = dict(names or {})
+        self._mark = mark
         self._characters = {entity: character for character, entity in self._names.items()}
-        self._entity = re.compile("|".join([f"&{_NUMBERED}", *self._characters]))
+        self._entity = re.compile("|".join([f"&{mark}{_NUMBER}", *self._characters]))
 
     def escaping(self, *patterns: str) -> Spell:
         """Escapes each character that a pattern matches, and whatever looks escaped already."""
-        special = re.compile("|".join([f"&(?={_NUMBERED})", _CONTROLS, *patterns]), re.DOTALL)
+        escaped = f"&(?={self._mark}{_NUMBER})"
+        special = re.compile("|".join([escaped, _CONTROLS, *patterns]), re.DOTALL)
         return lambda token: special.sub(self._escape, token)
 
     def unescape(self, text: str) -> str:
         return self._entity.sub(self._unescape, text)
 
     def _escape(self, match: re.Match[str]) -> str:
-        return self._names.get(match[0]) or f"&#{ord(match[0])};"
+        return self._names.get(match[0]) or f"&{self._mark}{ord(match[0])};"
 
     def _unescape(self, match: re.Match[str]) -> str:
-        return self._characters.get(match[0]) or chr(int(match[0][2:-1]))
+        return self._characters.get(match[0]) or chr(int(match[0][1 + len(self._mark) : -1]))
 
 
 class Spelling(NamedTuple):

@@ -14,6 +14,7 @@ from decoder_io.formats.base import (
     DecoderFormat,
     Native,
     Setup,
+    copying_scores,
     extra_features,
     native_weights,
     text_of,
@@ -26,6 +27,8 @@ from stsg.synchronous.rules import RuleTable
 
 # Joshua rewrites [, ] and | in its input, and rewrites -lsb-, -rsb- and -pipe- in its output.
 _WORD = NUMBERED.escaping(r"[|\[\]]", "-(?=(?:lsb|rsb|pipe)-)", SENTENCE_MARK, INPUT_MARKUP)
+# Joshua may copy any word, even one that the table knows, so a copy must cost more than any rule.
+_COPYING_COST = 20
 
 
 class JoshuaStringToTree(DecoderFormat):
@@ -45,9 +48,11 @@ class JoshuaStringToTree(DecoderFormat):
             **{name: Native(f"tm_pt_{n}") for n, name in enumerate(self._columns())},
             **{name: Native(name) for name in extra_features(features)},
             "glue": Native("tm_glue_0"),
-            "unknown": Native("OOVPenalty", -1),  # the logarithm of its label's share
+            "unknown": Native("OOVPenalty", -1),  # see `copying_scores`
             "words": Native("WordPenalty", -1 / math.log(10)),
+            "rules": Native("PhrasePenalty"),
             "lm": Native("lm_0", 1 / math.log(10)),
+            "lm_unknown": Native("lm_0_oov"),
         }
 
     def line(self, table: RuleTable) -> Line:
@@ -78,6 +83,7 @@ class JoshuaStringToTree(DecoderFormat):
         }
 
     def config(self, setup: Setup, stem: str) -> dict[str, str]:
+        scores = copying_scores(setup.unknown_word_labels, _COPYING_COST)
         lines = [
             f"tm = thrax -owner pt -maxspan {setup.max_span} -path {self.table_file}",
             "tm = thrax -owner glue -maxspan -1 -path glue",
@@ -85,17 +91,18 @@ class JoshuaStringToTree(DecoderFormat):
             f"default-non-terminal = {UNKNOWN}",
             "mark-oovs = false",
             "pop-limit = 100",
+            "maxlen = 100000",  # it would drop the words past 200
             "top-n = 0",
             "output-format = %s",
+            "oov-list = " + " ".join(f"{label} {score:.6g}" for label, score in scores.items()),
             "feature-function = OOVPenalty",
             "feature-function = WordPenalty",
+            "feature-function = PhrasePenalty -owner pt",
         ]
-        if setup.unknown_word_labels:
-            shares = setup.unknown_word_labels.items()
-            lines.append("oov-list = " + " ".join(f"{name} {share:.6g}" for name, share in shares))
         if setup.lm:
-            options = f"-lm_type kenlm -lm_order 4 -lm_file {setup.lm}"
-            lines.append(f"feature-function = LanguageModel {options}")
+            # This kind keeps KenLM's own states, so the file's order holds whatever is said here.
+            options = f"-lm_order {setup.lm_order} -lm_file {setup.lm} -oov_feature"
+            lines.append(f"feature-function = StateMinimizingLanguageModel {options}")
         weights = native_weights(setup, self.natives(setup.features))
         return {stem + self.config_suffix: text_of([*lines, "", *map(" ".join, weights.items())])}
 

@@ -13,10 +13,10 @@ from decoder_io.formats.base import (
     CHART_SHAPE,
     GOAL,
     RESERVED_LABEL,
-    UNKNOWN,
     DecoderFormat,
     Native,
     Setup,
+    copying_scores,
     extra_features,
     native_weights,
     text_of,
@@ -163,9 +163,8 @@ class MosesStringToTree(_Moses):
         goal, top = f"[X][{GOAL}]", f"[X][{ROOT_LABEL}]"
         glue = [("<s>", "1"), (f"{goal} </s>", "1"), (f"<s> {top} </s>", "1")]
         glue += [(f"{goal} [X][{label}]", _ONE) for label in self.glued_labels(table)]
-        # Moses's penalty is this figure's logarithm, so a copy costs 1 even under a sure label.
-        shares = self.unknown_word_labels(table) or {UNKNOWN: 1.0}
-        labels = (f"{label} {share / math.e:.6g}" for label, share in shares.items())
+        scores = copying_scores(self.unknown_word_labels(table), cost=1)
+        labels = (f"{label} {score:.6g}" for label, score in scores.items())
         return {
             "glue": text_of(
                 f"{side} [X] ||| {side} [{GOAL}] ||| {score} ||| "

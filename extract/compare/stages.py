@@ -248,6 +248,7 @@ class Trial:
             folder,
             search,
             experiment.threads,
+            lm_text=None if settings.lm else experiment.lm_text(),
         )
 
     def _tune(self) -> Facts:

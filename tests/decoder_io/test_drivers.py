@@ -4,7 +4,7 @@ from corpora.errors import StsgError
 from corpora.reading import read_sentences, read_trees
 from decoder_io.decoder.search import Decoder
 from decoder_io.drivers.external import ExternalDecoder
-from decoder_io.drivers.programs import find_program
+from decoder_io.drivers.programs import PROGRAMS, find_program
 from decoder_io.formats.building import table_from_rules
 from decoder_io.ngram.estimate import estimate
 from decoder_io.weights import starting_weights
@@ -27,8 +27,11 @@ RULES = [
 ]
 
 
+TEXT = ["w z [x]", "w ||| y z", "w ||| b", "w & b b"]
+
+
 def parts(tree_side):
-    lm = estimate(read_sentences(["w z [x]", "w ||| y z", "w ||| b", "w & b b"]), 3)
+    lm = estimate(read_sentences(TEXT), 3)
     if tree_side == "source":
         source = read_trees(["(())", "(TOP (A |||) (, b))"])
     else:
@@ -37,14 +40,19 @@ def parts(tree_side):
 
 
 @pytest.mark.parametrize("tree_side", ["source", "target"])
-@pytest.mark.parametrize("name", ["moses", "travatar", "cdec"])
+@pytest.mark.parametrize("name", PROGRAMS)
 def test_features_come_back_under_our_names_and_scales(peer, name, tree_side, tmp_path):
+    if (name, tree_side) == ("joshua", "source"):
+        pytest.skip("Joshua has no tree-to-string")
     table, lm, source = parts(tree_side)
-    theirs = ExternalDecoder(name, find_program(name, peer(name)), table, lm, source, tmp_path)
+    program, text = find_program(name, peer(name)), read_sentences(TEXT)
+    theirs = ExternalDecoder(name, program, table, lm, source, tmp_path, lm_text=text)
     start = starting_weights(NAMES, tree_side, {"glue": -30, "unknown": -30, "extra": 0.5})
     weights = {feature: start[feature] for feature in theirs.feature_names}
+    if name == "niutrans":
+        weights["lm"] = 0.0  # its model is its own
     got = theirs.n_best(weights, 20)
-    expected = Decoder(table, lm, tree_side).prepare(source).n_best(weights, 20)
+    expected = Decoder(table, lm, tree_side).prepare(source).n_best(weights | {"glue": -30}, 20)
     assert got.best() == expected.best()
     assert got.best()[0] == ""
 
@@ -52,7 +60,7 @@ def test_features_come_back_under_our_names_and_scales(peer, name, tree_side, tm
         row = lists.features[lists.start[1] + rank].tolist()
         return dict(zip(lists.feature_names, row, strict=True))
 
-    for feature in (*NAMES, "lm"):
+    for feature in USUAL_FEATURES if name == "niutrans" else (*NAMES, "lm"):
         assert values(got, 0)[feature] == pytest.approx(values(expected, 0)[feature], abs=1e-3)
     # A decoder may count its own sentence marks or glue rules too, equally in each translation.
     for feature in ("words", "rules"):

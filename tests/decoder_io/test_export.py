@@ -6,8 +6,8 @@ import pytest
 
 from corpora.errors import StsgError
 from corpora.recipe import Recipe
-from decoder_io.export import Export, rule_shape, write_export
-from decoder_io.formats import read_table
+from decoder_io.export import Export, write_export
+from decoder_io.formats import get_format, read_table
 from decoder_io.formats.building import table_from_rules
 from decoder_io.prepare import prepare_input, prepare_lm_text, unescape_output
 from stsg.synchronous.rules import Rule
@@ -59,7 +59,7 @@ def test_a_table_with_no_rules_can_be_written(name, tree_side, tmp_path):
 
 def test_joshua_has_no_tree_to_string():
     with pytest.raises(StsgError, match="cannot have --tree-side source; use target"):
-        rule_shape("joshua", "source")
+        get_format("joshua", "source")
 
 
 def test_joshuas_glue_and_weights_follow_its_specification(tmp_path):
@@ -72,7 +72,7 @@ def test_joshuas_glue_and_weights_follow_its_specification(tmp_path):
     config = (tmp_path / "joshua.config").read_text()
     assert re.findall(r"^tm_pt_(\d)", config, re.M) == list("01234")
     assert "\nextra 0.75\n" in config
-    assert "oov-list = NN 1\n" in config
+    assert "oov-list = NN 2.06115e-09\n" in config
 
 
 def test_only_the_second_config_needs_a_language_model(tmp_path):
@@ -165,3 +165,10 @@ def test_a_damaged_description_is_named(key, tmp_path):
     (tmp_path / "export.json").write_text(json.dumps(description))
     with pytest.raises(StsgError, match=rf"export\.json is damaged: it has no '{key}'"):
         Export.load(tmp_path)
+
+
+def test_niutrans_is_given_no_input_that_would_overflow_it(tmp_path):
+    export(tmp_path, "niutrans", "target")
+    assert list(prepare_input(tmp_path, ["a#b [c] D"])) == ["a&35;b [c] &68;"]
+    with pytest.raises(StsgError, match="input 2 is too long for NiuTrans: it takes 250 words"):
+        list(prepare_input(tmp_path, ["[c]", "[c] " * 251]))

@@ -1,16 +1,18 @@
-"""Export folders, as they stand, under Moses, Travatar and cdec."""
+"""Export folders under the real decoders, by the very commands of their USAGE.txt."""
 
+import os
 import random
 import subprocess
+import sys
 from itertools import islice
+from pathlib import Path
 
 import pytest
 from nltk import Tree
 
+from corpora.brackets import plain_brackets
 from corpora.text import read_lines
-from decoder_io.drivers.programs import find_program
-from decoder_io.formats import get_format
-from decoder_io.prepare import prepare_input, unescape_output
+from decoder_io.drivers.programs import PROGRAMS, find_program
 from extract.exporting import export_grammar
 from extract.job import extract_grammar
 from extract.settings import Settings, TableOptions
@@ -18,26 +20,41 @@ from tests.decoder_io.hostile import HOSTILE_TOKENS
 
 DECODERS = pytest.mark.parametrize(
     ("name", "tree_side"),
-    [(name, side) for name in ("moses", "travatar", "cdec") for side in ("source", "target")],
+    [
+        (n, side)
+        for n in PROGRAMS
+        for side in ("source", "target")
+        if (n, side) != ("joshua", "source")
+    ],
 )
 
 
 @pytest.fixture
 def translate(peer, name, tree_side, tmp_path):
     program = find_program(name, peer(name))
+    environment = PROGRAMS[name].environment(program)
+    environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
 
-    def translate(run, source, prepared=True, **options):
-        folder = tmp_path / "export"
-        export_grammar(run, folder, TableOptions(name, tree_side, **options), overwrite=True)
-        lines = prepare_input(folder, source) if prepared else source
-        done = subprocess.run(
-            [program, *get_format(name, tree_side).arguments(name)],
-            cwd=folder,
-            input="".join(f"{line}\n" for line in lines).encode(),
-            capture_output=True,
-        )
-        assert done.returncode == 0, done.stderr[-2000:]
-        return list(unescape_output(folder, done.stdout.decode().split("\n")[:-1]))
+    def translate(run, source, text=("a b c",), prepared=True, **options):
+        """The lines that each `stsg unescape` prints: the last ones had a language model."""
+        folder = tmp_path / f"export-{len(list(tmp_path.iterdir()))}"
+        export_grammar(run, folder, TableOptions(name, tree_side, **options))
+        source_file = "TREES" if tree_side == "source" else "SENTENCES"
+        for file, lines in ((source_file, source), ("TEXT", text)):
+            (folder / file).write_bytes("".join(f"{line}\n" for line in lines).encode())
+        outputs = []
+        for command in read_lines(folder / "USAGE.txt"):
+            if not command.startswith("    "):
+                continue
+            if not prepared:
+                command = command.replace("stsg prepare . TREES", "cat TREES")
+            done = subprocess.run(
+                command, shell=True, cwd=folder, env=environment, capture_output=True
+            )
+            assert done.returncode == 0, (command, done.stderr[-2000:])
+            if "unescape" in command:
+                outputs.append(done.stdout.decode().split("\n")[:-1])
+        return outputs
 
     return translate
 
@@ -72,11 +89,14 @@ class Pairs:
 
     def check(self, translate, tree_side, settings, **options):
         run = extract_grammar(self.trees, self.strings, self.links, settings=settings, threads=1)
-        yields = [tree.leaves() for tree in self.trees]
-        source, target = (
-            (self.trees, self.strings) if tree_side == "source" else (self.strings, yields)
-        )
-        assert translate(run, source, **options) == list(map(" ".join, target))
+        strings = list(map(" ".join, self.strings))
+        yields = [" ".join(tree.leaves()) for tree in self.trees]
+        if tree_side == "source":
+            source, text, expected = [t.pformat(margin=10**6) for t in self.trees], strings, strings
+        else:
+            source, text, expected = strings, yields, list(map(plain_brackets, yields))
+        for output in translate(run, source, text, **options):
+            assert output == expected
 
 
 @DECODERS
@@ -103,18 +123,30 @@ def test_hostile_words_and_labels_survive(translate, tree_side):
         "OOV",
         "x0",
     ]
-    labels += ["[", "]", "a|b", "<", "&", '"', "@", "a,b"]
-    pairs = Pairs(40, labels, ["plain", *HOSTILE_TOKENS, "plain"])
+    labels += ["NULL", "[", "]", "a|b", "<", "&", '"', "@", "a,b"]
+    # In a file, a tree has no round brackets in its words, and a line no carriage return.
+    tokens = [token for token in HOSTILE_TOKENS if not set(token) & set("()\r\f")]
+    pairs = Pairs(40, labels, ["plain", *tokens, "$number", "<unk>", "a#b", "Plain"])
     pairs.check(translate, tree_side, Settings(method="ghkm"), compose=1)
 
 
 @DECODERS
 def test_unknown_words_and_empty_inputs_keep_their_lines(translate, tree_side):
-    pairs = Pairs(5, ["NN"])
-    run = extract_grammar(pairs.trees, pairs.strings, pairs.links, settings=Settings(method="ghkm"))
-    unknown = "(TOP (S (NN |||) (ZZ [b]) (NN c)))" if tree_side == "source" else "||| [b] c"
-    first, blank, last = translate(run, [unknown, "", unknown])
-    assert (sorted(first.split()), blank, last) == (["[b]", "c", "|||"], "", first)
+    tree = "(TOP (S (NN t0) (S (ZZ t1) (NN t2)) (NN t3)))"
+    run = extract_grammar(
+        [tree], ["s0 s1 s2 s3"], ["0-0 1-1 2-2 3-3"], settings=Settings(method="ghkm")
+    )
+    # S0 is known in lower case.
+    unknown = "(TOP (S (NN |||) (ZZ [b]) (NN S0)))" if tree_side == "source" else "||| [b] S0"
+    for first, blank, last in translate(run, [unknown, "", unknown]):
+        assert (sorted(first.split()), blank, last) == (["S0", "[b]", "|||"], "", first)
+
+
+@pytest.mark.parametrize(("name", "tree_side"), [("joshua", "target"), ("niutrans", "target")])
+def test_a_long_sentence_keeps_all_its_words(translate):
+    run = extract_grammar(["(TOP (NN t))"], ["s"], ["0-0"], settings=Settings(method="ghkm"))
+    for output in translate(run, ["s " * 210], ["t t"]):
+        assert output == [" ".join("t" * 210)]
 
 
 @pytest.mark.parametrize(("name", "tree_side"), [("travatar", "source")])
@@ -123,7 +155,7 @@ def test_travatar_binarises_raw_trees_as_we_do(translate):
     run = extract_grammar(
         [tree], ["z y x w"], ["0-3 1-2 2-1 3-0"], settings=Settings(method="ghkm")
     )
-    assert translate(run, [tree], prepared=False, compose=1) == ["z y x w"]
+    assert translate(run, [tree], prepared=False, compose=1)[0] == ["z y x w"]
 
 
 @pytest.fixture(scope="module")
@@ -145,7 +177,9 @@ def test_real_sentences_are_translated_and_filtering_changes_nothing(
         islice(read_lines(folder / f"test.{'tree' if tree_side == 'source' else 'zh'}.gz"), 15)
     )
     (tmp_path / "input").write_text("\n".join(source), "utf-8")
-    translations = translate(run, source, filter=tmp_path / "input")
-    assert len(translations) == len(source)
-    assert all(translations)
-    assert translations == translate(run, source)
+    text = list(
+        islice(read_lines(folder / f"train.{'zh' if tree_side == 'source' else 'en'}.gz"), 500)
+    )
+    outputs = translate(run, source, text, filter=tmp_path / "input")
+    assert [len(list(filter(None, output))) for output in outputs] == [len(source)] * len(outputs)
+    assert outputs == translate(run, source, text)

@@ -19,6 +19,7 @@ ROOT = Path(__file__).parents[2]
 PACKAGES = ["stsg_cli", "extract", "decoder_io", "stsg", "corpora"]
 # These spell the command lines of other programs.
 FOREIGN = ("decoder_io/drivers/", "decoder_io/formats/")
+FOREIGN_FLAGS = ["--memory-limit", "--text"]  # Dask's and IRSTLM's
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*[a-z]")
 
 
@@ -113,7 +114,7 @@ def test_a_command_s_help_names_only_its_own_options(name, capsys):
 
 
 def test_every_option_that_the_source_names_exists():
-    known = {"--help", "--version"}.union(*map(flags_of, all_commands().values()))
+    known = {"--help", "--version", *FOREIGN_FLAGS}.union(*map(flags_of, all_commands().values()))
     unknown = [
         f"{path}:{node.lineno}: {flag}"
         for package in PACKAGES
