@@ -22,7 +22,7 @@ from extract.corpus_file import CORPUS_FILE, load_corpus, save_corpus
 from extract.exporting import write_table
 from extract.linking import linked_corpus, warn_of_trouble
 from extract.run import CHECKPOINT, RUN, Run, checkpoints_name, facing, first_view
-from extract.sampling import check_sampling, sample
+from extract.sampling import check_annealing, check_families, sample
 from extract.settings import CHECKPOINT_EVERY, Settings, TableOptions, default_threads
 from extract.stages import Stages
 from extract.table.building import LEARNED_FILES, Resources, for_format, prepare_filter
@@ -77,6 +77,7 @@ class Extraction:
             raise StsgError(f"--threads must be from 1 to {MOST_SHARDS}, not {self.threads}")
         if self.checkpoint_every < 1:
             raise StsgError("--checkpoint-every must be at least 1")
+        check_annealing(self.settings)
 
     def run(
         self,
@@ -125,7 +126,7 @@ class Extraction:
 
             stages = Stages(job)
             corpus, recipe = stored or self._binarised(text, stages, linked)
-            check_sampling(corpus.bitext, self.settings)
+            check_families(corpus.bitext, self.settings)
             if limit is not None:
                 shards, learn = 0 if cluster else threads, bool(table and table.learn)
                 require_room(limit, corpus.bitext, self.settings, shards, learn)

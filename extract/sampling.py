@@ -84,9 +84,13 @@ class Chain:
         return samples
 
 
-def check_sampling(bitext: Bitext, settings: Settings) -> None:
-    """Refuse settings that cannot give samples of this corpus."""
+def check_families(bitext: Bitext, settings: Settings) -> None:
+    """Refuse families whose labels this corpus lacks."""
     number_families(bitext.trees.labels, settings.family)
+
+
+def check_annealing(settings: Settings) -> None:
+    """Refuse a run that would have no sample. `Settings` cannot, since stored runs may be so."""
     if settings.method == "sampled" and 0 < settings.sweeps <= settings.anneal:
         raise StsgError(
             f"--anneal must be below --sweeps ({settings.sweeps}), not {settings.anneal}: "

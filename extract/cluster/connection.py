@@ -140,7 +140,7 @@ class Cluster:
 def _short_of_memory(worker: str) -> StsgError:
     return StsgError(
         f"the worker at {worker} has been paused for {_SECONDS_PAUSED} s, for lack of memory; "
-        "raise the workers' --memory-limit, and go on with --resume"
+        "give the workers more, and go on with --resume"
     )
 
 

@@ -1,4 +1,10 @@
-# The inside chart of a compiled grammar (see compiled.py), over one string at a time.
+# The inside chart of a compiled grammar (see compiled.py), over one string at a time. A symbol's
+# value for a span is the total weight of its derivations of it (Lari & Young 1990):
+#
+#     inside(A, i, k) = Σ over A → B C and j of weight · inside(B, i, j) · inside(C, j, k)
+#
+# An adapted symbol also derives each yield that it has cached, in one step: that is the proposal
+# grammar of Johnson, Griffiths & Goldwater (2007).
 #
 # A *row* holds one symbol's values for the spans with one start, indexed by their end. Rows are
 # filled from the last start to the first and, within a start, in the order of the symbols: each
@@ -20,22 +26,22 @@ cdef enum Domain:
     LOG  # their logarithms: slow, but nothing underflows
     BEST  # the logarithm of the greatest product
 
-cdef enum Use:
+cdef enum Use:  # how much of a symbol's row some derivation of the root can need
     UNUSED
-    TO_END
+    TO_END  # only the span that ends the string
     ANYWHERE
 
-cdef struct Step:
+cdef struct Step:  # parent → left right
     int32_t parent
-    int32_t left
-    int32_t right
-    int32_t weight
+    int32_t left  # NONE if the child is a terminal
+    int32_t right  # NONE if there is one child
+    int32_t weight  # its place in `weights`; NONE in a helper's step, which weighs 1
 
 cdef struct Symbol:
-    int32_t width
-    int32_t group_first
+    int32_t width  # the most tokens that it derives
+    int32_t group_first  # the symbols of its cycle of left children; 0 and 0 if it is in none
     int32_t group_end
-    int32_t unary_cycle
+    int32_t unary_cycle  # whether unary steps of that group form a cycle
 
 cdef struct Row:
     int32_t origin  # the span that ends at j is cells[origin + j]
@@ -43,15 +49,16 @@ cdef struct Row:
     int32_t trace  # the newest of the steps that added to it, or NONE
     int32_t is_open  # 0 until it has cells. With use TO_END, it has only the last.
 
-cdef struct Trace:
+cdef struct Trace:  # a list of steps, so that `choose` tries only those that can apply
     int32_t step
     int32_t older
 
 cdef struct Match:  # a span that is a cached yield
     double weight
+    int32_t start
     int32_t end
-    int32_t symbol
-    int32_t entry
+    int32_t symbol  # the adapted one
+    int32_t entry  # in the `Yields`
 
 cdef struct Choice:
     int32_t step
@@ -65,37 +72,40 @@ cdef struct Item:
 
 
 cdef class Chart:
-    cdef vector[Step] steps
-    cdef vector[int32_t] first_step
+    # The grammar.
+    cdef vector[Step] steps  # by left child, then by terminal
+    cdef vector[int32_t] first_step  # of each symbol as left child, then of each terminal
     cdef vector[Symbol] symbols
-    cdef vector[uint8_t] uses
+    cdef vector[uint8_t] uses  # see `uses_at`
     cdef vector[int32_t] roots  # the start symbol, then each adaptor's base
     cdef vector[int32_t] adaptor_symbol
     cdef vector[int32_t] adaptor_of  # by symbol, or NONE
 
-    cdef vector[double] weights
-    cdef vector[double] norms
-    cdef double power
+    cdef vector[double] weights  # by rule; then, by adaptor, of a new table
+    cdef vector[double] norms  # by symbol
+    cdef double power  # the inverse of the temperature
 
+    # The string, from `read`.
     cdef const int32_t* tokens
     cdef int length
-    cdef int root
+    cdef int root  # among `roots`
     cdef vector[Match] matches  # by start
-    cdef vector[int32_t] first_match
-    cdef vector[Walk] walks  # these two are room for `read`
+    cdef vector[int32_t] first_match  # by start
+    cdef vector[Walk] walks  # these two are scratch
     cdef vector[Span] spans
 
+    # Its values, from `fill`.
     cdef Domain domain
     cdef double scale
-    cdef double zero
+    cdef double zero  # in that domain
     cdef vector[Row] rows  # [start * symbols + symbol]
     cdef vector[int32_t] opened  # the rows that have cells
     cdef vector[double] cells
     cdef size_t cells_used
     cdef vector[Trace] traces
     cdef vector[uint64_t] pending  # a bit for each symbol whose row is still to be pushed
-    cdef vector[double] scale_powers
-    cdef vector[double] closure
+    cdef vector[double] scale_powers  # by width
+    cdef vector[double] closure  # of a unary cycle; then a row of scratch
 
     # Takes a string, to be derived from roots[root], and finds its matches. Before `fill`, the
     # caller may change their weights. No yield may be wider than its adaptor can derive.
@@ -113,6 +123,11 @@ cdef class Chart:
     cdef Choice choose(self, int symbol, int start, int end, Random* random) noexcept nogil
 
     cdef double _fill(self, Domain domain, double scale) except? 1 nogil
+
+
+cdef inline bint is_safe(double total) noexcept nogil:
+    """A PLAIN total in this range is so far from the limits that any underflow is negligible."""
+    return 1e-200 < total < 1e200
 
 
 cdef inline const uint8_t* uses_at(Chart chart, int start) noexcept nogil:

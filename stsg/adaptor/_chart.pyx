@@ -24,13 +24,11 @@ ctypedef fused Arithmetic:
     Plain
     General
 
-# A total within this factor of 1 leaves so much room that whatever underflowed is negligible.
-cdef double SAFE_RANGE = 1e200
-
 
 cdef inline double plus(Domain domain, double x, double y) noexcept nogil:
     if domain == PLAIN:
         return x + y
+    # Past a difference of 40, the smaller would be rounded away.
     cdef double high = max(x, y), low = min(x, y)
     return high if domain == BEST or not low > high - 40 else high + log1p(exp(low - high))
 
@@ -48,7 +46,8 @@ cdef inline double in_domain(Chart chart, double weight) noexcept nogil:
 cdef inline void add_multiple(
     Domain domain, double* target, const double* source, double factor, int first, int last
 ) noexcept nogil:
-    cdef int end = first & -BLOCK
+    """target += factor × source, from `first` to `last`."""
+    cdef int end = first & -BLOCK  # rounded down to a block's start
     cdef double a, b, c, d
     if domain != PLAIN:
         for end in range(first, last + 1):
@@ -113,6 +112,7 @@ cdef class Chart:
         cdef int place, symbol, is_used, kept = 0
         self.first_match.assign(length + 1, 0)
         cdef int32_t* first = self.first_match.data()
+        # A counting sort by start, of the spans that can be used. The string's end raises TO_END.
         for place in range(count):
             span = spans[kept] = spans[place]
             entry = &yields.entries[span.number]
@@ -129,7 +129,7 @@ cdef class Chart:
             entry = &yields.entries[span.number]
             first[span.start] -= 1
             self.matches[first[span.start]] = Match(
-                entry.weight, span.end, self.adaptor_symbol[entry.adaptor], span.number
+                entry.weight, span.start, span.end, self.adaptor_symbol[entry.adaptor], span.number
             )
         return 0
 
@@ -138,10 +138,10 @@ cdef class Chart:
         cdef int _attempt
         for _attempt in range(PLAIN_ATTEMPTS):
             total = self._fill(PLAIN, scale)
-            if 1 / SAFE_RANGE < total < SAFE_RANGE:
+            if is_safe(total):
                 return log(total) - (0 if scale == 1 else self.length * log(scale))
             drift = drift_per_token(self)
-            if fabs(drift) * self.length < 0.5 * log(SAFE_RANGE):
+            if fabs(drift) * self.length < log(1e100):  # too little for a scale to be the cure
                 break
             scale /= exp(drift)
         return self._fill(LOG, 1)
@@ -236,12 +236,16 @@ cdef double drift_per_token(Chart chart) noexcept nogil:
         greatest = 0
         for symbol in range(chart.symbols.size()):
             greatest = max(greatest, cell(chart, symbol, start, chart.length))
-        if 1 / SAFE_RANGE < greatest < SAFE_RANGE:
+        if is_safe(greatest):
             return log(greatest) / (chart.length - start)
     return 0
 
 
 cdef int fill_start(Chart chart, Arithmetic* kind, int start) except -1 nogil:
+    """The token's and the matches' cells; then each row that has any, pushed to its parents.
+
+    `pending` is a priority queue: its lowest bit is the next symbol, whose left children are done.
+    """
     cdef const uint8_t* uses = uses_at(chart, start)
     cdef const int32_t* first_step = chart.first_step.data()
     cdef int key = chart.symbols.size() + chart.tokens[start], number, symbol, member, first, end
@@ -282,6 +286,7 @@ cdef int fill_start(Chart chart, Arithmetic* kind, int start) except -1 nogil:
 
 
 cdef inline Row* open_row(Chart chart, int start, int symbol, bint to_end) except NULL nogil:
+    """The row, which is given cells and made pending if it had none."""
     cdef Row* row = row_at(chart, start, symbol)
     if row.is_open:
         return row
@@ -289,7 +294,7 @@ cdef inline Row* open_row(Chart chart, int start, int symbol, bint to_end) excep
     cdef int last = chart.length
     if not to_end:
         last = min(last, start + chart.symbols[symbol].width)
-    cdef size_t size = (last | (BLOCK - 1)) + 1 - first
+    cdef size_t size = (last | (BLOCK - 1)) + 1 - first  # to the end of the last block
     if chart.cells_used + size > chart.cells.size():
         chart.cells.resize(chart.cells_used + size + 4096)
     cdef double* cells = chart.cells.data() + chart.cells_used
@@ -429,6 +434,7 @@ cdef int invert_unary(Chart chart, int first, int end) except -1 nogil:
 
 
 cdef void apply_closure(Chart chart, Row* rows, int size, int end) noexcept nogil:
+    """Add to the group's cells at this end what comes to them by any chain of unary steps."""
     cdef double* before = chart.closure.data() + size * size
     cdef double value
     cdef int parent, child

@@ -1,5 +1,10 @@
 """Metropolis-Hastings over an adaptor grammar's derivations (Johnson & Goldwater 2009).
 
+One step withdraws a string's derivation, or a table's label, and proposes another from a PCFG that
+approximates the posterior. It is accepted with probability
+
+    min(1, target(new) / proposal(new) × proposal(old) / target(old))
+
 A proposal takes its rules and spans from a chart of the frozen counts, but seats its adapted nodes
 in order against the running ones, so that two nodes of a string can share a new table. Its
 probability then differs from the target's by a factor near 1 for each event, which `_log_excess`
@@ -14,6 +19,7 @@ from libcpp.vector cimport vector
 from stsg._keys cimport prefetch, random_key
 from stsg._random cimport Random, random_bits, scramble, seeded, uniform
 from stsg.adaptor._chart cimport BEST, Chart, Choice, Item, Match, Step
+from stsg.adaptor._dense cimport DenseFill
 from stsg.adaptor._state cimport JOIN, OPEN, RULE, Event, State, store
 from stsg.adaptor._yields cimport NONE, Yields
 from stsg.pitman_yor._predictive cimport Process, joining_weight
@@ -21,7 +27,7 @@ from stsg.pitman_yor._restaurants cimport NO_TABLE, find_dish, process_of
 
 import numpy as np
 
-cdef struct Task:
+cdef struct Task:  # what is left of a draw, on a stack
     int32_t symbol  # or, to seat the items from `mark` on at a new table, ~entry
     int32_t start
     int32_t end
@@ -44,14 +50,16 @@ cdef class Sampler:
     cdef readonly State state
     cdef readonly int64_t rejected_strings, rejected_labels  # in the last sweep
     cdef Chart chart
-    cdef const int32_t[::1] tokens
-    cdef const int64_t[::1] start
+    cdef DenseFill dense
+    cdef const int32_t[::1] tokens  # of all the strings
+    cdef const int64_t[::1] start  # of each
     cdef Random random
-    cdef bint never_joins
-    cdef vector[double] scales  # by string
+    cdef bint never_joins  # in a batch start, every adapted node opens a table
+    cdef vector[double] scales  # by string: what its chart needed last time
     cdef vector[Task] tasks
-    cdef vector[Event] withdrawn
-    cdef vector[int32_t] order, spelling
+    cdef vector[Event] withdrawn  # the old derivation, should the new one be rejected
+    cdef vector[int32_t] order  # of the strings in a sweep
+    cdef vector[int32_t] spelling  # the yield of the table in hand
 
     def __init__(self, compiled, strings, bint learns_rules=True):
         lengths = np.diff(strings.start)
@@ -62,6 +70,7 @@ cdef class Sampler:
         self.tokens, self.start = strings.word, strings.start
         self.state = State(compiled, len(strings), learns_rules)
         self.chart = Chart(compiled)
+        self.dense = DenseFill(self.chart)
         self.scales.assign(<size_t>len(strings), 1.0)
 
     def begin(self, uint64_t seed, uint64_t stream, bint batch, size_t first, size_t end):
@@ -101,7 +110,7 @@ cdef class Sampler:
         with nogil:
             self.state.weigh_yields()
             self.order.resize(self.scales.size())
-            for place in range(self.order.size()):
+            for place in range(self.order.size()):  # Fisher and Yates's shuffle, inside out
                 other = random_bits(&self.random) % (place + 1)
                 self.order[place] = self.order[other]
                 self.order[other] = place
@@ -162,6 +171,7 @@ cdef class Sampler:
         cdef double best
         with nogil:
             self.chart.read(tokens, self._length(string), 0, self.state.yields)
+            self.dense.lend(False)
             best = self.chart.fill_best()
         if best == -INFINITY:
             return None
@@ -176,7 +186,7 @@ cdef class Sampler:
     cdef double _fill(self, int64_t string, Yields yields) except? 1 nogil:
         cdef int length = self._length(string)
         self.chart.read(&self.tokens[self.start[string]], length, 0, yields)
-        cdef double total = self.chart.fill(self.scales[string])
+        cdef double total = self.dense.fill(self.scales[string])
         self.scales[string] = exp(-total / length) if -INFINITY < total < RESCALE_BELOW else 1
         return total
 
@@ -200,7 +210,7 @@ cdef class Sampler:
                 self.chart.read(
                     self.spelling.data(), self.spelling.size(), 1 + adaptor, self.state.yields
                 )
-                self.chart.fill(1)
+                self.dense.fill(1)
                 self.rejected_labels += self._propose()
                 self._keep(self.state.labels[table])
                 self.state.list_tables(self.state.labels[table])
@@ -259,6 +269,10 @@ cdef class Sampler:
         return 0
 
     cdef inline int _draw_seat(self, Task task) except -1 nogil:
+        """Join a table with the span's yield, or open one and go on to draw its label.
+
+        The odds are nd - a·md, the entry's weight, against (b + a·m) · inside(base, span).
+        """
         cdef int adaptor = self.chart.adaptor_of[task.symbol], base = self.chart.roots[1 + adaptor]
         cdef const Match* match = self.chart.match(task.symbol, task.start, task.end)
         cdef int32_t entry = match.entry if match else self.state.yields.entry(
@@ -285,7 +299,12 @@ cdef class Sampler:
         return 0
 
     cdef double _log_excess(self, const vector[Event]& events) noexcept nogil:
-        """log target / proposal for a derivation, but for a term that all share."""
+        """log target / proposal for a derivation, but for a term that all share.
+
+        A rule or a seat gives its running probability over its frozen one. Where an earlier node
+        has changed a yield's weight, the odds of `_draw_seat` had another total than the chart's
+        cell, and that ratio counts too. Factors are multiplied, since logarithms are slow.
+        """
         cdef const double* weights = self.chart.weights.data()
         cdef const double* norms = self.chart.norms.data()
         cdef double power = self.chart.power, product = 1, total = 0, opening, frozen, new, share

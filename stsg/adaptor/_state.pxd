@@ -15,9 +15,9 @@ from stsg.adaptor._yields cimport Yields
 from stsg.pitman_yor._restaurants cimport Restaurants
 
 cdef enum Kind:
-    RULE
-    JOIN
-    OPEN  # comes after the events of its label
+    RULE  # a rule is used
+    JOIN  # a customer joins a table
+    OPEN  # a customer opens one; this comes after the events of its label
 
 cdef struct Event:
     double probability  # of a rule, or of a new table; for JOIN, 1 / (customers + concentration)
@@ -26,19 +26,21 @@ cdef struct Event:
     int32_t what  # the rule or table
     int32_t entry  # of the yield
     int32_t size  # OPEN: the label's items; JOIN: the table's customers
-    uint16_t start
+    uint16_t start  # in the string
     uint16_t end
 
 
 cdef class State:
     cdef readonly Restaurants restaurants  # one for each adaptor; a dish is an entry of `yields`
     cdef Yields yields  # an entry's weight is its `cached`
-    cdef vector[vector[Item]] derivations
+    cdef vector[vector[Item]] derivations  # by string
     cdef vector[vector[Item]] labels  # by table
-    cdef vector[int32_t] table_entry
+    cdef vector[int32_t] table_entry  # by table: its yield
 
-    cdef bint learns_rules
-    cdef int seen_rules
+    # A rule's probability is (prior + count) / (its parent's prior + count): a Dirichlet prior,
+    # integrated out.
+    cdef bint learns_rules  # if not, the counts play no part in that
+    cdef int seen_rules  # the rules after these make unseen tokens
     cdef vector[int32_t] rule_parent
     cdef vector[double] rule_prior
     cdef vector[int64_t] rule_count
@@ -46,8 +48,8 @@ cdef class State:
     cdef vector[int64_t] parent_count
     cdef vector[int32_t] changed_rules  # since `freeze`
 
-    cdef vector[Item] items
-    cdef vector[Event] events
+    cdef vector[Item] items  # the derivation being built
+    cdef vector[Event] events  # the log
     cdef vector[int32_t] reopened  # by closed table, its number after `replay`
     cdef vector[vector[int32_t]] listed  # by adaptor
     cdef vector[uint8_t] is_listed  # by table
@@ -82,7 +84,7 @@ cdef class State:
 
 
 cdef inline int store(vector[Item]& target, const Item* items, size_t size) except -1 nogil:
-    """Room is reused, but a place that once held a long list does not stay large."""
+    """Memory is reused, but a place that once held a long list does not stay large."""
     if target.capacity() > 2 * size + 4:
         target.clear()
         target.shrink_to_fit()

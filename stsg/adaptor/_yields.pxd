@@ -14,14 +14,14 @@ cdef enum:
 
 cdef struct Node:
     int32_t parent  # NONE at the root, and once freed
-    int32_t token
+    int32_t token  # on the edge from its parent
     int32_t entry  # the first of its list, or NONE
 
 cdef struct Entry:
     double weight  # what a chart gives the yield, before the adaptor's norm; 0 hides it
     int32_t node  # NONE once freed
     int32_t adaptor
-    int32_t next
+    int32_t next  # of the same node, or NONE
 
 cdef struct Edge:
     int32_t parent
@@ -46,7 +46,7 @@ cdef class Yields:
     cdef vector[Edge] edges  # open addressing, at most half full
     cdef vector[int32_t] free_nodes
     cdef vector[int32_t] free_entries
-    cdef int bits
+    cdef int bits  # there are 2 ** bits edges
 
     # The entry for a yield, which is made with weight 0 if there is none.
     cdef int32_t entry(self, int adaptor, const int32_t* tokens, int length) except -1 nogil
@@ -57,6 +57,7 @@ cdef class Yields:
 
 
 cdef inline uint32_t home_slot(int bits, int32_t parent, int32_t token) noexcept nogil:
+    """Fibonacci hashing: the top bits of a product with 2⁶⁴ over the golden ratio."""
     return ((<uint64_t>parent << 32 | <uint64_t>token) * 0x9E3779B97F4A7C15ULL) >> (64 - bits)
 
 
@@ -71,21 +72,24 @@ cdef inline Edge* find_edge(Edge* edges, int bits, int32_t parent, int32_t token
 
 
 cdef inline int find_nodes(
-    Yields yields, const int32_t* tokens, int length, vector[Walk]& room, vector[Span]& found
+    Yields yields, const int32_t* tokens, int length, vector[Walk]& scratch, vector[Span]& found
 ) except -1 nogil:
     """Puts the spans that are nodes at the front of `found`, and returns how many there are.
 
     The walks from all starts take a step in turn, with no branch on what they meet. So their cache
     misses overlap, and the end of a walk costs no misprediction.
+
+    In place of branches, each result is written and then counted or not; `-hit` is all ones on a
+    hit, and `hit - 1` on a miss.
     """
     cdef const Edge* edges = yields.edges.data()
     cdef int bits = yields.bits, walking = length, kept, count = 0, place, hit
     cdef uint32_t mask = (1ULL << bits) - 1, onward
     cdef Walk walk
     cdef Edge edge
-    if room.size() < <size_t>length:
-        room.resize(length)
-    cdef Walk* walks = room.data()
+    if scratch.size() < <size_t>length:
+        scratch.resize(length)
+    cdef Walk* walks = scratch.data()
     for place in range(length):
         walks[place] = Walk(place, place, ROOT, home_slot(bits, ROOT, tokens[place]))
     while walking:
@@ -99,8 +103,9 @@ cdef inline int find_nodes(
             walk.end += hit
             found[count] = Span(walk.start, walk.end, edge.child)
             count += hit
-            walk.node ^= (walk.node ^ edge.child) & -hit
+            walk.node ^= (walk.node ^ edge.child) & -hit  # the child, on a hit
             onward = home_slot(bits, edge.child, tokens[walk.end - (walk.end == length)])
+            # On a hit, the next edge's home. On a miss, the next slot to probe.
             walk.slot = (onward & -hit) | ((walk.slot + 1) & mask & (hit - 1))
             prefetch(edges + walk.slot)
             walks[kept] = walk
@@ -110,17 +115,17 @@ cdef inline int find_nodes(
 
 
 cdef inline int find_entries(
-    Yields yields, const int32_t* tokens, int length, vector[Walk]& room, vector[Span]& found
+    Yields yields, const int32_t* tokens, int length, vector[Walk]& scratch, vector[Span]& found
 ) except -1 nogil:
     """As `find_nodes`, with a span for each entry of those nodes."""
-    cdef int nodes = find_nodes(yields, tokens, length, room, found), count = 0, place
+    cdef int nodes = find_nodes(yields, tokens, length, scratch, found), count = 0, place
     cdef Span span
     for place in range(nodes):
         span = found[place]
         span.number = yields.nodes[span.number].entry
         found[count] = span
         count += span.number != NONE
-    place = 0
+    place = 0  # each entry found appends its node's next
     while place < count:
         if found.size() == <size_t>count:
             found.resize(2 * count)

@@ -110,7 +110,7 @@ def test_a_job_whose_workers_all_pause_fails_with_the_cause(in_process, extract,
         if (stage, done) == ("Sampling", 1):
             in_process.run(pause)
 
-    with pytest.raises(StsgError, match=r"paused .* for lack of memory.*--memory-limit"):
+    with pytest.raises(StsgError, match=r"paused .* for lack of memory.*--resume"):
         extract(tmp_path, scheduler=in_process.scheduler.address, progress=pause_all)
 
 

@@ -1,0 +1,29 @@
+from libc.stdint cimport int32_t
+from libcpp.vector cimport vector
+
+from stsg.adaptor._chart cimport Chart, Row, Trace
+
+cdef struct Operation:  # a step, with its symbols as offsets among a start's cells
+    const double* weight
+    const double* norm
+    int32_t parent
+    int32_t left
+    int32_t right  # negative in a unary step
+    int32_t left_width  # the most tokens that the left child derives
+    int32_t to_end  # whether the parent is needed only for the span that ends the string
+
+
+cdef class DenseFill:
+    cdef Chart chart
+    cdef bint suits_grammar
+    cdef vector[vector[Operation]] programs  # the steps in use, by root and then by start > 0
+    cdef double one  # the weight and norm of a helper's step
+    cdef double* first_cell  # at the start of a cache line
+    # These change places with the chart's own, so they are the dense ones unless `is_lent`.
+    cdef bint is_lent
+    cdef vector[Row] rows
+    cdef vector[double] cells
+    cdef vector[Trace] traces
+
+    cdef double fill(self, double scale) except? 1 nogil  # as `Chart.fill`
+    cdef void lend(self, bint lent) noexcept nogil  # call with False before filling the chart

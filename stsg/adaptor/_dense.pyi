@@ -1,0 +1,4 @@
+from stsg.adaptor._chart import Chart
+
+class DenseFill:
+    def __init__(self, chart: Chart) -> None: ...
