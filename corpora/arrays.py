@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from corpora._transform import count_words, keep_items, renumber, sort_links
+from corpora._transform import count_words, keep_items, sort_links
+from corpora._transform import renumber as renumber
 from corpora.bitext import NO_WORD, ROOT_LABEL, Bitext, Links, Sentences, Trees
 
 Mask = NDArray[np.bool_]

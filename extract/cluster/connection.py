@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from corpora.errors import StsgError
-from extract.table.tasks import Kept, Result, joined
+from extract.cluster.tasks import Kept, Result, joined
 
 _SECONDS_TO_CONNECT = 5
 _SECONDS_WITHOUT_WORKERS = 120

@@ -22,9 +22,9 @@ from numpy.typing import NDArray
 
 from corpora.bitext import Bitext
 from corpora.errors import StsgError
+from extract.cluster.tasks import Keep, Kept, Tasks, joined, local_tasks
 from extract.table._merge import COUNTED, PRIORITIES, deal, merge, total_sides
 from extract.table.memory import Plan, plan_counting, return_freed_memory, rules_in_a_block
-from extract.table.tasks import Keep, Kept, Tasks, joined, local_tasks
 from stsg.runs.progress import Progress, silent
 from stsg.synchronous import Pairs, RuleCounter
 from stsg.synchronous.derivations import Derivations, ghkm

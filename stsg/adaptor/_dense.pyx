@@ -7,6 +7,7 @@ vector instructions. The chart then answers questions just as if it had filled i
 
 cimport cython
 from libc.math cimport log
+from libc.string cimport memset
 
 from stsg.adaptor._chart cimport (
     PLAIN,
@@ -24,16 +25,19 @@ from stsg.adaptor._yields cimport NONE
 cdef extern from *:
     """
     #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-    #define FOR_EACH_PROCESSOR __attribute__((target_clones("avx512f", "avx2", "default")))
+    #define FOR_EACH_PROCESSOR __attribute__((target_clones("avx2", "default")))
+    #pragma GCC diagnostic ignored "-Wattributes"  // Cython repeats it on the result's variable
     #else
     #define FOR_EACH_PROCESSOR
     #endif
+    typedef double Four __attribute__((vector_size(32), aligned(8), may_alias));
     """
+    ctypedef double Four  # cells, on which arithmetic works one by one
     # Compiled for each width of vector. No sum is reordered, so all give the same bits.
     ctypedef int vectorised "FOR_EACH_PROCESSOR int"
 
 cdef enum:
-    BLOCK = 8  # ends: a cache line
+    BLOCK = 8  # ends: a cache line, and two Fours
     ROW = 5 * BLOCK  # ends, from 0; an odd number of lines spreads the rows over the cache's sets
     MOST_SYMBOLS = 96
     MOST_STEPS = 192  # but for terminals
@@ -112,7 +116,7 @@ cdef class DenseFill:
 
 cdef vectorised fill_rows(DenseFill dense, Chart chart) noexcept nogil:
     cdef int length = chart.length, symbols = chart.symbols.size(), stride = symbols * ROW
-    cdef int start, block, symbol, number, key, k
+    cdef int start, block, symbol, number, key
     cdef double* cells
     cdef const Step* step
     cdef const Match* match
@@ -122,8 +126,7 @@ cdef vectorised fill_rows(DenseFill dense, Chart chart) noexcept nogil:
         cells = dense.first_cell + start * stride
         for block in range((start + 1) // BLOCK, length // BLOCK + 1):
             for symbol in range(symbols):
-                for k in range(BLOCK):
-                    (cells + symbol * ROW + block * BLOCK)[k] = 0
+                memset(cells + symbol * ROW + block * BLOCK, 0, BLOCK * sizeof(double))
         key = symbols + chart.tokens[start]
         for number in range(chart.first_step[key], chart.first_step[key + 1]):
             step = &chart.steps[number]
@@ -148,33 +151,30 @@ cdef inline void run(
     const Operation* program, int size, double* cells, int stride, int start, int first, int length
 ) noexcept nogil:
     """Fill the ends from `first` on, one block of them, in the rows of this start."""
-    cdef double[BLOCK] total
+    cdef Four low, high
     cdef const Operation* operation
     cdef const double* left
     cdef const double* right
-    cdef double* target
+    cdef Four* target
     cdef double weight, factor
     cdef bint has_end = length < first + BLOCK
-    cdef int splits = min(length, first + BLOCK - 1) - 1 - start, number, split, k
+    cdef int splits = min(length, first + BLOCK - 1) - 1 - start, number, split
     for number in range(size):
         operation = program + number
         if operation.to_end > has_end:
             continue
         weight = operation.weight[0] * operation.norm[0]
-        target, left = cells + operation.parent + first, cells + operation.left
-        for k in range(BLOCK):
-            total[k] = target[k]
+        target, left = <Four*>(cells + operation.parent + first), cells + operation.left
+        low, high = target[0], target[1]
         if operation.right < 0:
-            left += first
-            for k in range(BLOCK):
-                total[k] += weight * left[k]
+            low += weight * (<const Four*>(left + first))[0]
+            high += weight * (<const Four*>(left + first))[1]
         else:
             left += start + 1
             right = cells + operation.right + first
             for split in range(min(splits, operation.left_width)):
                 right += stride
                 factor = weight * left[split]
-                for k in range(BLOCK):
-                    total[k] += factor * right[k]
-        for k in range(BLOCK):
-            target[k] = total[k]
+                low += factor * (<const Four*>right)[0]
+                high += factor * (<const Four*>right)[1]
+        target[0], target[1] = low, high

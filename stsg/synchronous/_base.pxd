@@ -7,18 +7,19 @@
 # of bases/tables.py: one for each production, one for each string word, and `length_weight`.
 #
 # Whether the next node or symbol is a variable is a coin toss, and a processor that guesses wrong
-# loses more time than either case takes. So the walks here compute with masks, and do not branch.
+# loses more time than either case takes. So the walks here do not branch on it.
 
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
+from libc.math cimport exp
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
 from libcpp.vector cimport vector
 
 from stsg._keys cimport Key, extended
 from stsg.synchronous._pairs cimport Pair, Pairs, Span
-from stsg.synchronous._weights cimport Weight, multiply
+from stsg.synchronous._weights cimport Weight
 from stsg.synchronous._word_pairs cimport Cells, value_of
 
 cdef enum:
-    NO_PRODUCTION = -1  # a variable's
+    VARIABLE_SYMBOL = 1  # in a fragment; productions follow
     SHORT = 16  # rules with fewer words and variables have their length's probability listed
 
 cdef struct ScoredRule:
@@ -28,21 +29,30 @@ cdef struct ScoredRule:
 
 cdef struct Fragment:  # or its beginning, in preorder
     Key key
-    Weight base  # of its productions
+    double log_base  # of its productions
     int nodes
     int words
     int variables
 
-cdef struct Variable:
-    uint16_t number  # in the tree's order
-    uint16_t end  # of its span; 0 where there is no variable
+cdef struct Part:  # what a node gives a fragment, either expanded or as a variable
+    double log_base
+    uint32_t symbol
+    uint32_t step  # to the fragment's next node
+    int32_t word
+    uint32_t words  # 0 or 1
+    uint32_t variables  # 0 or 1
+    Span span  # a variable's; otherwise it begins beyond every string
+
+cdef struct Variable:  # all 0 where there is none
+    uint16_t symbol
+    uint16_t end  # of its span
 
 cdef struct StringWord:
     double null  # P(word | null)
     double unigram
 
 cdef struct Base:  # as in bases/tables.py
-    const Weight* production  # from NO_PRODUCTION on
+    const double* log_production
     const Weight* short_length  # by tree words, string words and variables
     const double* length_offset
     const double* length_slope
@@ -73,6 +83,8 @@ cdef class Scorer:
     cdef Pair pair
     cdef Span* span
     cdef const int32_t* production
+    cdef vector[Part] expanded  # by node
+    cdef vector[Part] parts  # by node: as it now is in the rule above it
 
     # Left by `read_fragment`. Whoever then reads the string clears `variable_at` as it goes.
     cdef vector[Variable] variable_at  # by the string position at which it begins
@@ -80,10 +92,11 @@ cdef class Scorer:
     cdef vector[int32_t] string_words  # scratch for reading the string
     # Left by `rule_at`: the length of the string, and where in it each variable is.
     cdef int symbols
-    cdef vector[int32_t] variable_place
+    cdef vector[int32_t] variable_place  # by its symbol
 
     cdef const double* _keep(self, array) except NULL
     cdef void load(self, int64_t index) noexcept nogil
+    cdef void set_span(self, int node, Span span) noexcept nogil
     cdef void prefetch_pair(self, int64_t index) noexcept nogil
     cdef ScoredRule rule_at(self, int root) noexcept nogil
 
@@ -93,56 +106,38 @@ cdef inline int select(bint condition, int chosen, int otherwise) noexcept nogil
     return otherwise ^ ((chosen ^ otherwise) & -<int>condition)
 
 
-cdef inline Fragment read_fragment(
-    Scorer scorer, int root, int joined, Fragment* before
-) noexcept nogil:
-    """The fragment at `root`, as it would be if `joined` had no span.
-
-    Unless it is NULL, `before` gets what precedes each node of it, and its end, by node.
-    """
-    cdef const int32_t* size = scorer.pair.size
-    cdef const int32_t* word = scorer.pair.word
-    cdef const int32_t* productions = scorer.production
-    cdef const Span* span = scorer.span
-    cdef const Weight* weight = scorer.base.production
+cdef inline Fragment read_fragment(Scorer scorer, int root, Fragment* before) noexcept nogil:
+    """Unless it is NULL, `before` gets what precedes each of its nodes, and its end, by node."""
+    cdef const Part* parts = scorer.parts.data()
+    cdef const Part* part = &scorer.expanded[root]
     cdef Variable* variable_at = scorer.variable_at.data()
     cdef int32_t* words = scorer.tree_words.data()
-    cdef Fragment fragment = Fragment(0, Weight(1, 0), 0, 0, 0)
-    cdef int node = root, end = root + size[root], production
-    cdef int nowhere = scorer.variable_at.size() - 1
-    cdef bint is_variable
+    cdef Fragment fragment = Fragment(0, 0, 0, 0, 0)
+    cdef uint32_t node = root, end = root + scorer.pair.size[root]
     while node < end:
+        fragment.key = extended(fragment.key, part.symbol)
+        fragment.log_base += part.log_base
+        # Both are always written, but only what is counted lasts.
+        words[fragment.words] = part.word
+        variable_at[part.span.begin] = Variable(variable_symbol(fragment.variables), part.span.end)
+        fragment.nodes += 1
+        fragment.words += part.words
+        fragment.variables += part.variables
+        node += part.step
+        part = parts + node
         if before:
             before[node] = fragment
-        is_variable = (span[node].end != 0) & (node != root) & (node != joined)
-        production = select(is_variable, NO_PRODUCTION, productions[node])
-        fragment.key = extended(fragment.key, production_symbol(production))
-        fragment.base.scale += weight[production].scale
-        multiply(&fragment.base, weight[production].factor)
-        # Both are always written, but only the one that is counted lasts.
-        words[fragment.words] = word[node]
-        variable_at[select(is_variable, span[node].begin, nowhere)] = Variable(
-            fragment.variables, span[node].end
-        )
-        fragment.nodes += 1
-        fragment.words += (word[node] >= 0) & (not is_variable)
-        fragment.variables += is_variable
-        node += select(is_variable, size[node], 1)
-    if before:
-        before[end] = fragment
     return fragment
 
 
-cdef inline double translation_sum(
-    const Base* base, const int32_t* given, int count, int32_t word
-) noexcept nogil:
-    """The sum of t(word | e) over the given tree words e, as in IBM Model 1."""
-    cdef double linked = 0, backoff = 0
-    cdef int i
-    for i in range(count):
-        linked += value_of(&base.linked, given[i], word)
-        backoff += base.backoff[given[i]]
-    return linked + backoff * base.string_word[word].unigram
+cdef inline Weight from_log(double logarithm) noexcept nogil:
+    return Weight(1, logarithm) if logarithm < -60 else Weight(exp(logarithm), 0)
+
+
+cdef inline double translation(const Base* base, int32_t given, int32_t word) noexcept nogil:
+    """t(word | given), as in IBM Model 1."""
+    cdef double backoff = base.backoff[given] * base.string_word[word].unigram
+    return value_of(&base.linked, given, word) + backoff
 
 
 cdef inline Mixture mixture_for(const Base* base, int tree_words) noexcept nogil:
@@ -173,16 +168,12 @@ cdef inline Weight length_weight(
     return Weight(1, log_length(base, tree_words, words, variables))
 
 
-cdef inline uint64_t production_symbol(int32_t production) noexcept nogil:
-    return production - NO_PRODUCTION + 1
-
-
-cdef inline int word_symbol(int32_t word) noexcept nogil:
+cdef inline uint32_t word_symbol(int32_t word) noexcept nogil:
     """Odd, where a variable's is even."""
     return 2 * word + 1
 
 
-cdef inline int variable_symbol(int number) noexcept nogil:
+cdef inline uint32_t variable_symbol(int number) noexcept nogil:
     return 2 * number + 2
 
 

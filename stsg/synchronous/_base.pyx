@@ -1,17 +1,15 @@
 """Keys and base probabilities of rules."""
 
 cimport cython
-from libc.math cimport exp, lgamma
+from libc.math cimport lgamma
 
 import numpy as np
 
 from stsg._key_index cimport KeyIndex
 from stsg._keys cimport fill_powers
 from stsg.synchronous._pairs cimport prefetch_items
-from stsg.synchronous._weights cimport product
+from stsg.synchronous._weights cimport multiply, product
 from stsg.synchronous._word_pairs cimport WordPairs
-
-cdef double LEAST_LOG_FACTOR = -60  # a less probable factor goes into a weight's scale
 
 
 def number_productions(Pairs pairs not None, const int32_t[::1] head):
@@ -50,10 +48,7 @@ cdef class Scorer:
         self.all_productions = tables.production
         if len(self.all_productions) != pairs.total_nodes:
             raise ValueError("the base belongs to another corpus")
-        log_production = np.r_[0, tables.log_production]
-        scale = np.where(log_production < LEAST_LOG_FACTOR, log_production, 0)
-        weights = np.column_stack([np.exp(log_production - scale), scale])
-        self.base.production = <const Weight*>self._keep(weights) - <int>NO_PRODUCTION
+        self.base.log_production = self._keep(tables.log_production)
         self.base.length_offset = self._keep(tables.length_offset)
         self.base.length_slope = self._keep(tables.length_slope)
         self.base.length_term = self._keep(tables.length_term)
@@ -62,15 +57,11 @@ cdef class Scorer:
         self.short_length.resize(SHORT * SHORT * SHORT)
         self.base.short_length = self.short_length.data()
         cdef int tree_words, words, variables
-        cdef double log_weight
         for tree_words in range(min(SHORT, pairs.most_tree_words + 1)):
             for words in range(min(SHORT, longest + 1)):
                 for variables in range(min(SHORT, longest + 1 - words)):
-                    log_weight = log_length(&self.base, tree_words, words, variables)
-                    self.short_length[(tree_words * SHORT + words) * SHORT + variables] = (
-                        Weight(1, log_weight)
-                        if log_weight < LEAST_LOG_FACTOR
-                        else Weight(exp(log_weight), 0)
+                    self.short_length[(tree_words * SHORT + words) * SHORT + variables] = from_log(
+                        log_length(&self.base, tree_words, words, variables)
                     )
         lexicon = tables.lexicon
         self.base.lexical = lexicon is not None
@@ -81,11 +72,13 @@ cdef class Scorer:
             weights = np.column_stack([lexicon.null, lexicon.unigram])
             self.base.string_word = <const StringWord*>self._keep(weights)
             self.base.null_share = lexicon.null_share
-        # Each has a last item for the writes that do not count.
+        # Each has an item to spare, for the writes that do not count.
         self.variable_at.resize(longest + 1)
-        self.variable_place.resize(longest + 1)
+        self.variable_place.resize(variable_symbol(longest))
         self.string_words.resize(longest + 1)
         self.tree_words.resize(pairs.most_tree_words + 1)
+        self.parts.resize(pairs.most_nodes + 1)
+        self.expanded.resize(pairs.most_nodes)
         fill_powers(self.powers, max(longest, pairs.most_nodes))
 
     cdef const double* _keep(self, array) except NULL:
@@ -97,6 +90,23 @@ cdef class Scorer:
         self.pair = self.pairs.at(index)
         self.span = self.all_spans + self.pair.first_node
         self.production = &self.all_productions[self.pair.first_node]
+        cdef Span nowhere = Span(self.variable_at.size() - 1, 0)
+        cdef int node, production, word
+        for node in range(self.pair.nodes):
+            production, word = self.production[node], self.pair.word[node]
+            self.expanded[node] = Part(
+                self.base.log_production[production], production + VARIABLE_SYMBOL + 1, 1,
+                word, word >= 0, 0, nowhere,
+            )
+        for node in range(self.pair.nodes):
+            self.set_span(node, self.span[node])
+
+    cdef void set_span(self, int node, Span span) noexcept nogil:
+        cdef Part variable = Part(0, VARIABLE_SYMBOL, self.pair.size[node], 0, 0, 1, span)
+        cdef const Part* choice[2]
+        choice[0], choice[1] = &self.expanded[node], &variable
+        self.parts[node] = choice[span.end != 0][0]
+        self.span[node] = span
 
     cdef void prefetch_pair(self, int64_t index) noexcept nogil:
         cdef Pair pair = self.pairs.at(index)
@@ -109,9 +119,10 @@ cdef class Scorer:
 
     cdef ScoredRule rule_at(self, int root) noexcept nogil:
         cdef const Base* base = &self.base
-        cdef Fragment fragment = read_fragment(self, root, root, NULL)
+        cdef Fragment fragment = read_fragment(self, root, NULL)
+        cdef Weight weight = from_log(fragment.log_base)
         cdef int position = self.span[root].begin, end = self.span[root].end
-        cdef int symbols = 0, words = 0, word, k
+        cdef int symbols = 0, words = 0, word, k, i
         cdef Key string = 0
         cdef Variable variable
         cdef bint is_variable
@@ -119,10 +130,8 @@ cdef class Scorer:
             variable, word = self.variable_at[position], self.pair.string[position]
             self.variable_at[position] = Variable(0, 0)
             is_variable = variable.end != 0
-            string = extended(
-                string, select(is_variable, variable_symbol(variable.number), word_symbol(word))
-            )
-            self.variable_place[select(is_variable, variable.number, fragment.variables)] = symbols
+            string = extended(string, select(is_variable, variable.symbol, word_symbol(word)))
+            self.variable_place[variable.symbol] = symbols
             self.string_words[words] = word
             words += not is_variable
             symbols += 1
@@ -132,12 +141,13 @@ cdef class Scorer:
         cdef double probability = base.uniform, translations
         for k in range(words):
             if base.lexical:
-                word = self.string_words[k]
-                translations = translation_sum(base, self.tree_words.data(), fragment.words, word)
+                word, translations = self.string_words[k], 0
+                for i in range(fragment.words):
+                    translations += translation(base, self.tree_words[i], word)
                 probability = mix(mixture, translations, base.string_word[word].null)
-            multiply(&fragment.base, probability)
+            multiply(&weight, probability)
         return ScoredRule(
             fragment_key(fragment.key) + string,
-            product(fragment.base, length_weight(base, fragment.words, words, fragment.variables)),
+            product(weight, length_weight(base, fragment.words, words, fragment.variables)),
             self.pair.label[root],
         )

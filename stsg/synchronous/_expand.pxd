@@ -20,8 +20,7 @@ cdef struct Split:
     Span span  # the node's
 
 cdef struct Boundary:  # before one symbol of the merged rule's string, or after the last
-    Key parent_prefix  # the hash up to here, in the parent's numbering of the variables
-    Key child_prefix  # and in the child's
+    Key prefix  # the hash up to here, with each variable numbered as in the split rule that has it
     int32_t position  # in the sentence
     int32_t words  # before here
     int32_t free_from  # the first boundary that none of the parent's variables parts from this one
@@ -43,6 +42,7 @@ cdef class Outcomes:
     cdef Restaurants restaurants  # only to prefetch from
     cdef vector[Fragment] before  # by node, in the merged fragment
     cdef Fragment parent, child
+    cdef Weight parent_base, child_base
     cdef int words_before, variables_before  # of the merged fragment, before the child's
     cdef int symbols  # of the merged string
     # A span must begin by this boundary and end by none earlier than that, to have the child's
@@ -50,10 +50,11 @@ cdef class Outcomes:
     cdef int last_begin, first_end
     cdef vector[Boundary] boundaries
     cdef vector[Prefix] prefixes  # by number of words
+    cdef vector[double] translations  # of one word: the sum of t(word | e) over the first k words e
 
     # `above` is the node's nearest ancestor with a span. Returns the number of splits.
     cdef int find(self, int above, int node) except -1 nogil
-    cdef inline void _split_fragment(self, int above, int node) noexcept nogil
-    cdef inline void _read_string(self, int above) noexcept nogil
-    cdef inline void _weigh_words(self) noexcept nogil
-    cdef inline void _add_splits(self, int end, Span now) noexcept nogil
+    cdef void _split_fragment(self, int above, int node) noexcept nogil
+    cdef void _read_string(self, int above) noexcept nogil
+    cdef void _weigh_words(self) noexcept nogil
+    cdef int _add_splits(self, Span now) except -1 nogil

@@ -15,32 +15,28 @@ hashes and probabilities of the prefixes give each candidate's keys and bases.
 """
 
 cimport cython
+from libc.stdint cimport uint32_t
 
 from stsg._keys cimport extended
 from stsg.pitman_yor._restaurants cimport prefetch_dish
 from stsg.synchronous._base cimport (
-    NO_PRODUCTION,
+    VARIABLE_SYMBOL,
     Base,
     Mixture,
+    Part,
     Variable,
     fragment_key,
+    from_log,
     length_weight,
     mix,
     mixture_for,
-    production_symbol,
     read_fragment,
     select,
+    translation,
     variable_symbol,
     word_symbol,
 )
-from stsg.synchronous._weights cimport logarithm, multiply, product, quotient
-from stsg.synchronous._word_pairs cimport value_of
-
-
-cdef inline Weight without(Weight whole, Weight part) noexcept nogil:
-    """The quotient, with a factor that is fit to be multiplied further."""
-    cdef Weight rest = quotient(whole, part)
-    return rest if 1e-36 <= rest.factor <= 1e3 else Weight(1, logarithm(rest))
+from stsg.synchronous._weights cimport multiply, product, quotient
 
 
 @cython.final
@@ -50,6 +46,7 @@ cdef class Outcomes:
         self.before.resize(scorer.pairs.most_nodes + 1)
         self.boundaries.resize(scorer.pairs.most_string_words + 1)
         self.prefixes.resize(scorer.pairs.most_string_words + 1)
+        self.translations.resize(scorer.pairs.most_tree_words + 1)
         self.prefixes[0] = Prefix(Weight(1, 0), Weight(1, 0))
 
     cdef int find(self, int above, int node) except -1 nogil:
@@ -60,84 +57,79 @@ cdef class Outcomes:
             return 0  # one of the parent's variables lies between the child's
         prefetch_dish(self.restaurants, self.merged)
         self._weigh_words()
-        cdef int end
-        for end in range(self.first_end, self.symbols + 1):
-            if self.splits.size() < <size_t>(self.count + end):
-                self.splits.resize(2 * (self.count + end))
-            self._add_splits(end, self.scorer.span[node])
-        return self.count
+        return self._add_splits(self.scorer.span[node])
 
-    cdef inline void _split_fragment(self, int above, int node) noexcept nogil:
+    cdef void _split_fragment(self, int above, int node) noexcept nogil:
         """In preorder, the child's fragment is a slice of the merged one, too."""
-        cdef Fragment merged = read_fragment(self.scorer, above, node, self.before.data())
+        cdef Part now = self.scorer.parts[node]
+        self.scorer.parts[node] = self.scorer.expanded[node]
+        cdef Fragment merged = read_fragment(self.scorer, above, self.before.data())
+        self.scorer.parts[node] = now
         cdef const Fragment* left = &self.before[node]
         cdef const Fragment* right = &self.before[node + self.scorer.pair.size[node]]
         cdef const Key* powers = self.scorer.powers.data()
         cdef int nodes = right.nodes - left.nodes
         self.child = Fragment(
-            fragment_key(right.key - left.key * powers[nodes]), without(right.base, left.base),
-            nodes, right.words - left.words, right.variables - left.variables,
+            fragment_key(right.key - left.key * powers[nodes]),
+            right.log_base - left.log_base,
+            nodes,
+            right.words - left.words,
+            right.variables - left.variables,
         )
-        cdef Key opening = extended(left.key, production_symbol(NO_PRODUCTION))
+        cdef Key opening = extended(left.key, VARIABLE_SYMBOL)
         self.parent = Fragment(
             fragment_key(merged.key + (opening - right.key) * powers[merged.nodes - right.nodes]),
-            without(merged.base, self.child.base),
+            merged.log_base - self.child.log_base,
             merged.nodes - nodes + 1,
             merged.words - self.child.words,
             merged.variables - self.child.variables + 1,
         )
-        self.merged, self.merged_base = fragment_key(merged.key), merged.base
+        self.merged = fragment_key(merged.key)
         self.words_before, self.variables_before = left.words, left.variables
 
-    cdef inline void _read_string(self, int above) noexcept nogil:
+    cdef void _read_string(self, int above) noexcept nogil:
         """Finds the boundaries, and lists the words."""
         cdef const int32_t* string = self.scorer.pair.string
         cdef Variable* variable_at = self.scorer.variable_at.data()
         cdef int32_t* words = self.scorer.string_words.data()
-        cdef Boundary* boundaries = self.boundaries.data()
-        cdef Boundary here = Boundary(0, 0, self.scorer.span[above].begin, 0, 0)
-        cdef int end = self.scorer.span[above].end, symbols = 0, last_begin = end, first_end = 1
-        cdef int before = self.variables_before, after = before + self.child.variables, symbol
+        cdef Boundary* boundary = self.boundaries.data()
+        cdef int position = self.scorer.span[above].begin, end = self.scorer.span[above].end
+        cdef int symbols = 0, count = 0, free_from = 0, last_begin = end, first_end = 1, symbol
+        # The child's variables count from 0, and the parent has one in place of them all.
+        cdef int first = variable_symbol(self.variables_before)
+        cdef int later = variable_symbol(self.variables_before + self.child.variables)
+        cdef int childs_shift = first - variable_symbol(0)
+        cdef int later_shift = later - variable_symbol(self.variables_before + 1)
         cdef Variable variable
-        cdef bint is_variable, is_later, is_childs
-        cdef Key merged = 0
-        while here.position < end:
-            boundaries[symbols] = here
-            variable = variable_at[here.position]
-            variable_at[here.position] = Variable(0, 0)
-            is_variable = variable.end != 0
-            is_later = is_variable & (variable.number >= after)
-            is_childs = is_variable & (variable.number >= before) & (not is_later)
-            words[here.words] = string[here.position]
-            symbol = select(
-                is_variable, variable_symbol(variable.number), word_symbol(string[here.position])
-            )
-            merged = extended(merged, symbol)
-            # The child's variables count from 0, and the parent has one in place of them all.
-            # What a variable is in the rule that cannot have it cancels out of every key.
-            here.child_prefix = extended(
-                here.child_prefix,
-                select(is_childs, variable_symbol(variable.number - before), symbol),
-            )
-            here.parent_prefix = extended(
-                here.parent_prefix,
-                select(is_later, variable_symbol(variable.number - after + before + 1), symbol),
-            )
+        cdef bint is_word, is_later, is_childs
+        cdef Key merged = 0, prefix = 0
+        while position < end:
+            boundary[symbols] = Boundary(prefix, position, count, free_from)
+            variable = variable_at[position]
+            variable_at[position] = Variable(0, 0)
+            is_word, is_later = variable.end == 0, variable.symbol >= later
+            is_childs = (variable.symbol >= first) ^ is_later
+            words[count] = string[position]
+            symbol = variable.symbol + select(is_word, word_symbol(string[position]), 0)
+            merged = extended(merged, <uint32_t>symbol)
+            symbol -= select(is_childs, childs_shift, 0) + select(is_later, later_shift, 0)
+            prefix = extended(prefix, <uint32_t>symbol)
             last_begin = min(last_begin, select(is_childs, symbols, end))
             symbols += 1
             first_end = select(is_childs, symbols, first_end)
-            here.free_from = select(is_variable & (not is_childs), symbols, here.free_from)
-            here.words += not is_variable
-            here.position = max(here.position + 1, variable.end)
-        boundaries[symbols] = here
+            free_from = select(is_word | is_childs, free_from, symbols)
+            count += is_word
+            position = max(position + 1, variable.end)
+        boundary[symbols] = Boundary(prefix, position, count, free_from)
         self.symbols, self.last_begin, self.first_end = symbols, last_begin, first_end
         self.merged += merged
-        self.parent.key += here.parent_prefix
+        self.parent.key += prefix
 
-    cdef inline void _weigh_words(self) noexcept nogil:
+    cdef void _weigh_words(self) noexcept nogil:
         """Each word's probability under each fragment, multiplied up from the left."""
         cdef const Base* base = &self.scorer.base
         cdef const int32_t* tree_words = self.scorer.tree_words.data()
+        cdef double* sums = self.translations.data()
         cdef int given = self.parent.words + self.child.words, first = self.words_before
         cdef int words = self.boundaries[self.symbols].words, k, i, word
         cdef Mixture in_parent = mixture_for(base, self.parent.words)
@@ -145,66 +137,74 @@ cdef class Outcomes:
         cdef Mixture in_merged = mixture_for(base, given)
         cdef Prefix prefix = self.prefixes[0]
         cdef Weight merged = Weight(1, 0)
-        cdef double inside, outside, t, null, unigram, is_inside
+        cdef double total, inside, null
         for k in range(words):
             if base.lexical:
-                word = self.scorer.string_words[k]
-                null, unigram = base.string_word[word].null, base.string_word[word].unigram
-                inside = outside = 0  # as `translation_sum`, for the child's words and the parent's
+                word, total = self.scorer.string_words[k], 0
                 for i in range(given):
-                    t = value_of(&base.linked, tree_words[i], word)
-                    t += base.backoff[tree_words[i]] * unigram
-                    # Unsigned, a place before the child's first is far beyond its last.
-                    is_inside = <unsigned int>(i - first) < <unsigned int>self.child.words
-                    inside += t * is_inside
-                    outside += t - t * is_inside
-                multiply(&prefix.parent, mix(in_parent, outside, null))
+                    total += translation(base, tree_words[i], word)
+                    sums[i + 1] = total
+                inside = sums[first + self.child.words] - sums[first]
+                null = base.string_word[word].null
+                multiply(&prefix.parent, mix(in_parent, total - inside, null))
                 multiply(&prefix.child, mix(in_child, inside, null))
-                multiply(&merged, mix(in_merged, outside + inside, null))
+                multiply(&merged, mix(in_merged, total, null))
             else:
                 multiply(&merged, base.uniform)
                 prefix.parent = prefix.child = merged
             self.prefixes[k + 1] = prefix
+        cdef Weight parent = from_log(self.parent.log_base)
+        self.parent_base = product(parent, prefix.parent)
+        self.child_base = from_log(self.child.log_base)
         self.merged_base = product(
-            product(self.merged_base, merged),
-            length_weight(base, given, words, self.symbols - words),
+            product(parent, self.child_base),
+            product(merged, length_weight(base, given, words, self.symbols - words)),
         )
-        self.parent.base = product(self.parent.base, prefix.parent)
 
-    cdef inline void _add_splits(self, int end, Span now) noexcept nogil:
-        """Those whose span ends at this boundary. So far, `parent` has the whole string."""
+    cdef int _add_splits(self, Span now) except -1 nogil:
+        """So far, the parent's key and base have the whole string, and the child's have none."""
         cdef const Base* base = &self.scorer.base
         cdef const Key* powers = self.scorer.powers.data()
-        cdef const Boundary* right = &self.boundaries[end]
         cdef const Boundary* left
-        cdef const Prefix* longer = &self.prefixes[right.words]
+        cdef const Boundary* right
         cdef const Prefix* shorter
-        cdef int all_words = self.boundaries[self.symbols].words, begin, words
+        cdef const Prefix* longer
+        cdef int all_words = self.boundaries[self.symbols].words, begin, end, words
+        cdef int count = 0, current = -1
         cdef Key opening
         cdef Split* split
-        for begin in range(right.free_from, min(self.last_begin + 1, end)):
-            left, split = &self.boundaries[begin], &self.splits[self.count]
-            # The parent's string up to `end` gives way to its prefix and the node's variable.
-            opening = extended(left.parent_prefix, variable_symbol(self.variables_before))
-            split.parent = (
-                self.parent.key + (opening - right.parent_prefix) * powers[self.symbols - end]
-            )
-            split.child = (
-                self.child.key + right.child_prefix - left.child_prefix * powers[end - begin]
-            )
-            prefetch_dish(self.restaurants, split.parent)
-            prefetch_dish(self.restaurants, split.child)
-            shorter, words = &self.prefixes[left.words], right.words - left.words
-            split.parent_base = product(
-                product(self.parent.base, quotient(shorter.parent, longer.parent)),
-                length_weight(base, self.parent.words, all_words - words, self.parent.variables),
-            )
-            split.child_base = product(
-                product(self.child.base, quotient(longer.child, shorter.child)),
-                length_weight(base, self.child.words, words, self.child.variables),
-            )
-            split.span = Span(left.position, right.position)
-            self.current = select(
-                (now.begin == left.position) & (now.end == right.position), self.count, self.current
-            )
-            self.count += 1
+        for end in range(self.first_end, self.symbols + 1):
+            if self.splits.size() < <size_t>(count + end):
+                self.splits.resize(2 * (count + end))
+            right = &self.boundaries[end]
+            longer = &self.prefixes[right.words]
+            for begin in range(right.free_from, min(self.last_begin + 1, end)):
+                left, split = &self.boundaries[begin], &self.splits[count]
+                # The parent's string up to `end` gives way to its prefix and the node's variable.
+                opening = extended(left.prefix, variable_symbol(self.variables_before))
+                split.parent = (
+                    self.parent.key + (opening - right.prefix) * powers[self.symbols - end]
+                )
+                split.child = self.child.key + right.prefix - left.prefix * powers[end - begin]
+                prefetch_dish(self.restaurants, split.parent)
+                prefetch_dish(self.restaurants, split.child)
+                shorter, words = &self.prefixes[left.words], right.words - left.words
+                split.parent_base = product(
+                    product(self.parent_base, quotient(shorter.parent, longer.parent)),
+                    length_weight(
+                        base, self.parent.words, all_words - words, self.parent.variables
+                    ),
+                )
+                split.child_base = product(
+                    product(self.child_base, quotient(longer.child, shorter.child)),
+                    length_weight(base, self.child.words, words, self.child.variables),
+                )
+                split.span = Span(left.position, right.position)
+                current = select(
+                    (now.begin == left.position) & (now.end == right.position), count, current
+                )
+                count += 1
+            if right.free_from > self.last_begin:  # past another of the parent's variables
+                break
+        self.count, self.current = count, current
+        return count

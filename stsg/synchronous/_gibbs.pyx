@@ -109,11 +109,13 @@ cdef class GibbsMoves(Moves):
         return changes
 
     cdef inline Weight _weigh(
-        self, const Process* process, Key key, Weight base, int extra
+        self, const Process* process, Key key, Weight base, int held, int extra
     ) noexcept nogil:
-        """n_r + α·P₀, where n_r is the rule's count outside the move in hand, plus `extra`."""
+        """n_r + α·P₀, where n_r is the rule's count less the first `held`, plus `extra`."""
         cdef int count = customers_of(self.restaurants, key) + extra
-        count -= (key == self.held[0]) + (key == self.held[1]) + (key == self.held[2])
+        cdef int i
+        for i in range(held):
+            count -= key >> 64 == self.held[i] >> 64  # among so few, 64 bits tell rules apart
         if base.factor < 1e-120:  # a product of two such could underflow
             base = Weight(1, logarithm(base))
         if base.scale != 0 and count:
@@ -148,9 +150,9 @@ cdef class GibbsMoves(Moves):
         # Scored afresh, so that a rule's stored base has the same bits however it came about.
         cdef ScoredRule[2] rules
         if chosen == count:
-            self.scorer.span[node] = Span(0, 0)
+            self.scorer.set_span(node, Span(0, 0))
         else:
-            self.scorer.span[node] = self.outcomes.splits[chosen].span
+            self.scorer.set_span(node, self.outcomes.splits[chosen].span)
             rules[1] = self.scorer.rule_at(node)
         rules[0] = self.scorer.rule_at(above)
         return self._replace_held(rules, 1 + (chosen < count))
@@ -172,10 +174,10 @@ cdef class GibbsMoves(Moves):
             split = &self.outcomes.splits[i]
             repeats = split.child == split.parent  # the parent rule is drawn first
             weight[i] = product(
-                self._weigh(&upper, split.parent, split.parent_base, 0),
-                self._weigh(&lower, split.child, split.child_base, repeats),
+                self._weigh(&upper, split.parent, split.parent_base, 2, 0),
+                self._weigh(&lower, split.child, split.child_base, 2, repeats),
             )
-        weight[count] = self._weigh(&upper, self.outcomes.merged, self.outcomes.merged_base, 0)
+        weight[count] = self._weigh(&upper, self.outcomes.merged, self.outcomes.merged_base, 2, 0)
         # The child's denominator multiplies the merged rule, in place of dividing every split. It
         # lacks only the present child: if the parent has the same label, the parent does count.
         lower.customers -= current >= 0
@@ -202,7 +204,7 @@ cdef class GibbsMoves(Moves):
         cdef int i
         for i in range(3):
             process = process_of(self.restaurants, rules[i].label)
-            weight = self._weigh(process, rules[i].key, rules[i].base, 0)
+            weight = self._weigh(process, rules[i].key, rules[i].base, 3, 0)
             total.scale += weight.scale
             multiply(&total, weight.factor)
         return total

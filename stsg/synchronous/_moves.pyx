@@ -142,7 +142,7 @@ cdef class Moves:
         cdef ScoredRule parent = self.scorer.rule_at(above)
         cdef int i, place
         for i in range(count):
-            place = self.scorer.variable_place[self.leaves[i].number]
+            place = self.scorer.variable_place[variable_symbol(self.leaves[i].number)]
             self.leaves[i].power = self.scorer.powers[self.scorer.symbols - place]
         for i in range(count):
             self.leaves[i].rule = self.scorer.rule_at(self.leaves[i].node)
@@ -152,23 +152,25 @@ cdef class Moves:
     cdef inline void _propose(self, Swap* swap, const Leaf* one, const Leaf* other) noexcept nogil:
         """Fill in a swap that has its parent's node and kept rule."""
         # In the parent's string the two symbols change places, which leaves its base as it is.
-        cdef Key gap = variable_symbol(other.number) - variable_symbol(one.number)
+        cdef Key gap = variable_symbol(other.number) - variable_symbol(one.number)  # above 0
         swap.nodes[1], swap.nodes[2] = one.node, other.node
         swap.kept[1], swap.kept[2] = one.rule, other.rule
         swap.swapped[0] = swap.kept[0]
         swap.swapped[0].key += gap * (one.power - other.power)
         prefetch_dish(self.restaurants, swap.swapped[0].key)
-        self._exchange(one.node, other.node)
+        # A rule's own span is all that matters to it, so there is no need for `set_span`.
+        cdef Span* span = self.scorer.span
+        span[one.node], span[other.node] = span[other.node], span[one.node]
         swap.swapped[1] = self.scorer.rule_at(one.node)
         prefetch_dish(self.restaurants, swap.swapped[1].key)
         swap.swapped[2] = self.scorer.rule_at(other.node)
-        self._exchange(one.node, other.node)
+        span[one.node], span[other.node] = span[other.node], span[one.node]
 
     @cython.final
     cdef inline void _exchange(self, int one, int other) noexcept nogil:
-        self.scorer.span[one], self.scorer.span[other] = (
-            self.scorer.span[other], self.scorer.span[one]
-        )
+        cdef Span span = self.scorer.span[one]
+        self.scorer.set_span(one, self.scorer.span[other])
+        self.scorer.set_span(other, span)
 
 
 def shuffle(int64_t[::1] items, uint64_t seed, uint64_t stream):

@@ -7,7 +7,7 @@ from libcpp.vector cimport vector
 import numpy as np
 
 from stsg._vectors cimport drain
-from stsg.synchronous._base cimport Base, Mixture, Scorer, mixture_for, translation_sum
+from stsg.synchronous._base cimport Base, Mixture, Scorer, mixture_for, translation
 from stsg.synchronous._pairs cimport Pair, Span, find_owners, find_preterminals
 
 
@@ -78,9 +78,7 @@ cdef int add_links(
         for leaf in range(leaves):
             if node_owner[preterminal[leaf]] == word_owner[position]:
                 in_rule += 1
-                probability = translation_sum(
-                    base, &pair.word[preterminal[leaf]], 1, pair.string[position]
-                )
+                probability = translation(base, pair.word[preterminal[leaf]], pair.string[position])
                 if probability > highest:
                     best, highest = leaf, probability
         mixture = mixture_for(base, in_rule)

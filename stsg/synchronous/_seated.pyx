@@ -164,7 +164,7 @@ cdef class SeatedMoves(Moves):
         if self.outcomes.current >= 0:
             draws[1] = self._draw_at(node)
             self._unseat(&draws[1])
-        self.scorer.span[node] = self.outcomes.splits[0].span  # any will do, for the lengths
+        self.scorer.set_span(node, self.outcomes.splits[0].span)  # any will do, for the lengths
         cdef int parent_length = self._length(above), child_length = self._length(node)
         for i in range(count):
             split = &self.outcomes.splits[i]
@@ -177,7 +177,9 @@ cdef class SeatedMoves(Moves):
         self.weights[count] = joint(draws, 1, self.levels)
         cdef double weight = normalise(self.weights.data(), count + 1, self.inverse_temperature)
         cdef int chosen = choose(self.weights.data(), count + 1, weight, &self.random)
-        self.scorer.span[node] = self.outcomes.splits[chosen].span if chosen < count else Span(0, 0)
+        self.scorer.set_span(
+            node, self.outcomes.splits[chosen].span if chosen < count else Span(0, 0)
+        )
         draws[0] = self._draw_at(above)
         if chosen < count:
             draws[1] = self._draw_at(node)

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from corpora._transform import renumber
-from corpora.arrays import starts
+from corpora.arrays import renumber, starts
 
 if TYPE_CHECKING:
     from nltk import Tree
