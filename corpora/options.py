@@ -1,9 +1,12 @@
 """How a corpus is read, and the limits on what is read. Light enough for `--help` to import."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from corpora.declarations import Option, Options
+
+# Nobody has cleaned raw text, and aligning a pair takes time cubic in its length.
+RAW_MAX_LENGTH = 80
 
 LinkOrder = Literal["string-tree", "tree-string"]
 Symmetrization = Literal["grow-diag-final-and", "intersection", "union"]
@@ -28,6 +31,10 @@ AlignmentFiles = Annotated[
 Encoding = Annotated[str, Option("The input's encoding, such as gbk or utf-16.", "NAME")]
 
 
+class _Unstated(int):
+    """A default that can be told from the same value given."""
+
+
 @dataclass(frozen=True)
 class CorpusOptions(Options):
     """Everything that decides what a corpus's files mean. Each field states its own meaning.
@@ -41,9 +48,15 @@ class CorpusOptions(Options):
     strings_encoding: Annotated[
         str | None, Option("The encoding of --strings, if it differs.", "NAME")
     ] = None
-    max_length: Annotated[int, Option("Skip pairs with more words on a side.", "WORDS", low=1)] = (
-        250
-    )
+    max_length: Annotated[
+        int,
+        Option(
+            "Skip pairs with more words on a side.",
+            "WORDS",
+            low=1,
+            default=f"250; raw text: {RAW_MAX_LENGTH}",
+        ),
+    ] = _Unstated(250)
     keep_function_tags: Annotated[bool, Option("Keep labels such as NP-SBJ-1 whole.")] = False
     symmetrize: Annotated[Symmetrization, Option("How two directions of links are joined.")] = (
         "grow-diag-final-and"
@@ -55,3 +68,7 @@ class CorpusOptions(Options):
             formerly="flat",
         ),
     ] = "flat"
+
+    def for_raw_text(self) -> "CorpusOptions":
+        unstated = isinstance(self.max_length, _Unstated)
+        return replace(self, max_length=RAW_MAX_LENGTH) if unstated else self

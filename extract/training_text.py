@@ -114,6 +114,7 @@ class RawText(TrainingText):
         self.pairs, self.direction = pairs, direction_of(pairs, raw)
         self.raw = replace(raw, source_lang=pairs.languages[0], target_lang=pairs.languages[1])
         self.is_parser_free, self.has_own_tokens = raw.parser == "none", raw.tokenized
+        reading = reading if raw.tokenized else reading.for_raw_text()
         if self.direction.reads_trees:
             reading = replace(reading, link_order="tree-string")
         super().__init__(reading, links, extra_links)

@@ -6,7 +6,7 @@ from typing import Any
 
 from corpora.errors import StsgError
 from corpora.raw.language_codes import base_language
-from decoder_io.bleu import score
+from decoder_io.bleu import score, without_blanks
 
 Entry = dict[str, Any]
 
@@ -41,7 +41,7 @@ def against_baseline(
     from sacrebleu.significance import PairedTest
 
     systems = [("baseline", baseline), ("system", hypotheses)]
-    metric = BLEU(tokenize=tokenize, force=True, references=references)
+    metric = BLEU(tokenize=tokenize, force=True, references=without_blanks(references))
     signatures, results = PairedTest(systems, {"BLEU": metric}, None, test_type="bs")()
     theirs, ours = results["BLEU"]
     return score(hypotheses, references, tokenize)._asdict() | {
