@@ -1,7 +1,7 @@
 """An export folder: a table, and all else that its decoder needs to translate with it."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -106,9 +106,7 @@ def write_export(
     if too_long:
         facts["rules_too_long_for_decoder"] = too_long
     if isinstance(form, DecoderFormat):
-        write_texts(
-            folder, _decoder_files(form, format, table, recipe.binarize, extra_weights or {})
-        )
+        write_texts(folder, _decoder_files(form, format, table, recipe, extra_weights or {}))
         facts["config"] = format + form.config_suffix
         words = form.direction.orient(sorted(tree_words), sorted(string_words))
         vocabulary = Vocabulary(table.labels, *words)._asdict()
@@ -128,20 +126,21 @@ def _decoder_files(
     form: DecoderFormat,
     stem: str,
     table: RuleTable,
-    binarize: str,
+    recipe: Recipe,
     extra_weights: Mapping[str, float],
 ) -> dict[str, str]:
     texts = form.support_files(table)
     weights = starting_weights(table.features, form.tree_side, extra_weights)
     features, labels = list(table.features), form.unknown_word_labels(table)
+    setup = Setup(features, weights, recipe.binarize, labels)
     if not form.needs_lm:
-        texts |= form.config(Setup(features, weights | _WITHOUT_LM, binarize, labels), stem)
+        texts |= form.config(replace(setup, weights=weights | _WITHOUT_LM), stem)
     lm_stem = stem if form.needs_lm else f"{stem}-lm"
-    texts |= form.config(Setup(features, weights, binarize, labels, form.lm_file), lm_stem)
-    return texts | {"USAGE.txt": _usage(form, stem, lm_stem)}
+    texts |= form.config(replace(setup, lm=form.lm_file), lm_stem)
+    return texts | {"USAGE.txt": _usage(form, recipe, stem, lm_stem)}
 
 
-def _usage(form: DecoderFormat, stem: str, lm_stem: str) -> str:
+def _usage(form: DecoderFormat, recipe: Recipe, stem: str, lm_stem: str) -> str:
     """Each indented line is a command, to be run in order."""
 
     def translating(config: str) -> list[str]:
@@ -151,9 +150,7 @@ def _usage(form: DecoderFormat, stem: str, lm_stem: str) -> str:
     def block(commands: list[str]) -> str:
         return "\n".join(f"    {command}" for command in commands)
 
-    preparing = form.table_commands()
-    source = "TREES" if form.direction.reads_trees else "SENTENCES"
-    preparing.append(f"stsg prepare . {source} > input.txt")
+    preparing = [*form.table_commands(), f"stsg prepare . {_input(form, recipe)} > input.txt"]
     estimating = [f"stsg prepare . --lm-text TEXT > {LM_TEXT}"]
     estimating += form.lm_commands(DEFAULT_ORDER) or [f"stsg lm {LM_TEXT} -o {form.lm_file}"]
     paragraphs = [f"A {form.direction} table for {form.title}.", form.usage_note]
@@ -173,3 +170,13 @@ def _usage(form: DecoderFormat, stem: str, lm_stem: str) -> str:
         ]
     paragraphs.append("The weights are a start for tuning.")
     return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def _input(form: DecoderFormat, recipe: Recipe) -> str:
+    """What the user gives `stsg prepare`. A stored command is never run, so it is asked for."""
+    if not form.direction.reads_trees:
+        return "SENTENCES"
+    if not recipe.raw:
+        return "TREES"
+    is_command = (recipe.raw.parser_record or {}).get("kind") == "command"
+    return "SENTENCES --parser command:PARSER" if is_command else "SENTENCES"

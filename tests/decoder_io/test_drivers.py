@@ -89,6 +89,27 @@ def test_a_failing_decoder_is_reported_with_its_own_message(script, message, tmp
         decoder.n_best({"lm": 1.0}, 1)
 
 
+@pytest.mark.parametrize(
+    ("name", "lines", "values"),
+    [
+        ("moses", ["1 ||| a b ||| LM= -3 TM= -1 -2 ||| -4"], {"LM": -3, "TM_1": -2}),
+        ("travatar", ["1 ||| a b ||| -4 ||| lm=-3 w=2"], {"lm": -3, "w": 2}),
+        ("cdec", ["1 ||| a b ||| egfp=-3 ||| -4"], {"egfp": -3}),
+        ("joshua", ["1 ||| a b ||| tm_pt_0=-3.000 ||| -4.000"], {"tm_pt_0": -3}),
+        ("niutrans", ["====", "a b |||| 1:-3.0 2:4.0 |||| -4 |||| 0.0", "===="], {"0": -3, "1": 4}),
+    ],
+)
+def test_each_decoders_list_is_read(name, lines, values):
+    ((number, words, found),) = PROGRAMS[name].entries(lines)
+    assert (number, words.split()) == (1, ["a", "b"])
+    assert values.items() <= found.items()
+
+
+def test_niutrans_cannot_be_given_an_arpa_file(tmp_path):
+    with pytest.raises(StsgError, match="NiuTrans reads no ARPA file"):
+        ExternalDecoder("niutrans", tmp_path / "program", *parts("source"), tmp_path)
+
+
 def test_a_missing_decoder_is_reported(tmp_path, monkeypatch):
     with pytest.raises(StsgError, match=r"moses is missing: .* bin/moses"):
         find_program("moses", tmp_path)

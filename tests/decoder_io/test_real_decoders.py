@@ -2,22 +2,28 @@
 
 import os
 import random
+import shlex
 import subprocess
 import sys
 from itertools import islice
 from pathlib import Path
 
 import pytest
+import sacrebleu
 from nltk import Tree
 
+from corpora import write_demo_corpus
 from corpora.brackets import plain_brackets
 from corpora.text import read_lines
 from decoder_io.drivers.programs import PROGRAMS, find_program
 from extract.exporting import export_grammar
 from extract.job import extract_grammar
 from extract.settings import Settings, TableOptions
+from stsg_cli import commands
 from tests.decoder_io.hostile import HOSTILE_TOKENS
 
+# It puts each word under a tag of its own, in one phrase.
+PARSER = r"command:sed -E 's/[^ ]+/(W &)/g; s/.*/(S &)/'"
 DECODERS = pytest.mark.parametrize(
     ("name", "tree_side"),
     [
@@ -39,13 +45,13 @@ def translate(peer, name, tree_side, tmp_path):
         """The lines that each `stsg unescape` prints: the last ones had a language model."""
         folder = tmp_path / f"export-{len(list(tmp_path.iterdir()))}"
         export_grammar(run, folder, TableOptions(name, tree_side, **options))
-        source_file = "TREES" if tree_side == "source" else "SENTENCES"
-        for file, lines in ((source_file, source), ("TEXT", text)):
+        for file, lines in (("TREES", source), ("SENTENCES", source), ("TEXT", text)):
             (folder / file).write_bytes("".join(f"{line}\n" for line in lines).encode())
         outputs = []
         for command in read_lines(folder / "USAGE.txt"):
             if not command.startswith("    "):
                 continue
+            command = command.replace("command:PARSER", shlex.quote(PARSER))
             if not prepared:
                 command = command.replace("stsg prepare . TREES", "cat TREES")
             done = subprocess.run(
@@ -158,6 +164,24 @@ def test_travatar_binarises_raw_trees_as_we_do(translate):
     assert translate(run, [tree], prepared=False, compose=1)[0] == ["z y x w"]
 
 
+@DECODERS
+def test_raw_text_goes_in_and_comes_out(translate, tree_side, tmp_path):
+    write_demo_corpus(tmp_path / "demo", train=200, held_out=1)
+    texts, options = [], ["--sweeps", "2", "--threads", "1", "--no-learn", "--quiet"]
+    for role, language in (("source", "xx"), ("target", "en")):
+        lines = read_lines(tmp_path / f"demo/train.{language}.gz")
+        texts.append([line.capitalize().replace(" .", ".").replace(" ,", ",") for line in lines])
+        (tmp_path / role).write_text("\n".join(texts[-1]), "utf-8")
+        options += [f"--{role}", str(tmp_path / role), f"--{role}-lang", language]
+    if tree_side == "source":
+        options += ["--parser", PARSER, "--parser-lang", "xx"]
+    assert commands.run(["extract", *options, "-o", str(tmp_path / "run")]) == 0
+    source, target = texts
+    output = translate(tmp_path / "run", source[:10], target, learn=False)[-1]
+    assert sacrebleu.corpus_bleu(output, [target[:10]]).score > 50
+    assert all(line[0].isupper() and " ." not in line for line in output)
+
+
 @pytest.fixture(scope="module")
 def everyday(shared):
     folder = shared / "data" / "parallel" / "everyday-zh"
@@ -170,7 +194,7 @@ def everyday(shared):
 
 @DECODERS
 def test_real_sentences_are_translated_and_filtering_changes_nothing(
-    translate, tree_side, everyday, tmp_path
+    translate, name, tree_side, everyday, tmp_path
 ):
     folder, run = everyday
     source = list(
@@ -182,4 +206,6 @@ def test_real_sentences_are_translated_and_filtering_changes_nothing(
     )
     outputs = translate(run, source, text, filter=tmp_path / "input")
     assert [len(list(filter(None, output))) for output in outputs] == [len(source)] * len(outputs)
-    assert outputs == translate(run, source, text)
+    # In NiuTrans's chart, the pieces of rules that cannot match take places in the beam.
+    if (name, tree_side) != ("niutrans", "target"):
+        assert outputs == translate(run, source, text)
