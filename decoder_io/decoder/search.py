@@ -20,7 +20,7 @@ from decoder_io.decoder._kbest import Lists
 from decoder_io.decoder._options import Options
 from decoder_io.decoder._rules import Rules
 from decoder_io.decoder._tree import TreeParser
-from decoder_io.decoder.features import LanguageModel, StatefulFeature
+from decoder_io.decoder.features import stateful_features
 from decoder_io.decoder.grammar import Grammar
 from decoder_io.decoder.settings import ListSize, SearchSettings
 from decoder_io.ngram.model import CompiledModel, NgramModel
@@ -52,7 +52,6 @@ class Decoder:
     """A grammar and a language model. What it learns of the rules speeds up every later call.
 
     A `frugal` decoder keeps little of that, which suits trees that are translated only once.
-    `features` are scored beside the language model.
     """
 
     def __init__(
@@ -63,13 +62,12 @@ class Decoder:
         settings: SearchSettings = _DEFAULTS,
         threads: int = 1,
         frugal: bool = False,
-        features: Sequence[StatefulFeature] = (),
     ) -> None:
         check_option("threads", threads, Threads)
         grammar = table if isinstance(table, Grammar) else Grammar.from_table(table, tree_side)
         lm = lm.compiled if isinstance(lm, NgramModel) else lm
         self.grammar, self.lm, self.settings, self.threads = grammar, lm, settings, threads
-        self._stateful = [LanguageModel("lm", lm), *features]
+        self._stateful = stateful_features(lm)
         further = [feature.name for feature in self._stateful[1:]]
         self.feature_names = (*grammar.features, *DECODER_FEATURES, *further)
         self._kept_bytes = _FRUGAL_BYTES if frugal else _KEPT_BYTES

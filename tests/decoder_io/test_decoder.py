@@ -1,5 +1,6 @@
 import math
 import random
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -8,14 +9,17 @@ from nltk import Tree
 
 from corpora.errors import StsgError
 from corpora.reading import read_sentences, read_trees
+from decoder_io.decoder import features
+from decoder_io.decoder.grammar import Grammar
 from decoder_io.decoder.search import Decoder
 from decoder_io.decoder.settings import SearchSettings
 from decoder_io.formats.building import table_from_rules
 from decoder_io.ngram.estimate import estimate
+from decoder_io.ngram.model import CompiledModel
 from decoder_io.weights import starting_weights
 from stsg.synchronous.rules import Rule
 from tests.oracles import decoder as oracle
-from tests.oracles.ngram import as_dictionary
+from tests.oracles.ngram import as_dictionary, sentence_log_prob
 
 UNPRUNED = SearchSettings(pop_limit=10_000)
 UNKNOWN_LABELS = {"A": 0.6, "S": 0.3}
@@ -100,6 +104,36 @@ def test_string_to_tree_equals_brute_force(seed):
     assert_equals_brute_force(lists, expected, weights, 60)
 
 
+FEATURE_MODULE = """
+from corpora.reading import read_sentences
+from decoder_io.decoder.features import LanguageModel
+from decoder_io.ngram.estimate import estimate
+
+MODEL = estimate(read_sentences(["x y z a x", "b z z y", "a a c x y z"]), 4)
+
+def feature_for(lm):
+    return LanguageModel("other", MODEL.compiled)
+"""
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_one_new_module_adds_a_stateful_feature(seed, tmp_path, monkeypatch):
+    (tmp_path / "other.py").write_text(FEATURE_MODULE)
+    monkeypatch.setattr(features, "__path__", [*features.__path__, str(tmp_path)])
+    rng = random.Random(seed)
+    tree = ["TOP", random_tree(rng, "abc", 4)]
+    table, lm, weights = random_system(rng, "source", [tree], "axyz", 12)
+    weights["other"] = rng.gauss(0, 1)
+    lists = Decoder(table, lm, "source", UNPRUNED).prepare(as_trees([tree])).n_best(weights, 30)
+    other = as_dictionary(sys.modules.pop(f"{features.__name__}.other").MODEL)
+    expected = [
+        (words, values | {"other": sentence_log_prob(other, words)})
+        for words, values in oracle.tree_to_string(list(table), tree, as_dictionary(lm), weights)
+    ]
+    expected.sort(key=lambda each: -oracle.score(each[1], weights))
+    assert_equals_brute_force(lists, expected, weights, 30)
+
+
 def crowded_case(tree_side):
     rng = random.Random(1)
     trees = [["TOP", random_tree(rng, "abc", rng.randint(1, 12))] for _ in range(70)]
@@ -126,6 +160,18 @@ def test_a_frugal_decoder_gives_the_same_result(tree_side, monkeypatch):
     monkeypatch.setattr("decoder_io.decoder.search._FRUGAL_BYTES", 0)
     frugal = Decoder(table, lm, tree_side, frugal=True)
     assert np.array_equal(frugal.prepare(source).n_best(weights, 10).features, expected.features)
+
+
+@pytest.mark.parametrize("tree_side", ["source", "target"])
+def test_a_stored_grammar_and_language_model_translate_the_same(tree_side, tmp_path):
+    table, lm, weights, source = crowded_case(tree_side)
+    expected = Decoder(table, lm, tree_side).prepare(source).n_best(weights, 10)
+    Grammar.from_table(table, tree_side).save(tmp_path / "grammar")
+    lm.compiled.save(tmp_path / "lm")
+    grammar, compiled = Grammar.load(tmp_path / "grammar"), CompiledModel.load(tmp_path / "lm")
+    found = Decoder(grammar, compiled, tree_side).prepare(source).n_best(weights, 10)
+    assert found.best() == expected.best()
+    assert np.array_equal(found.features, expected.features)
 
 
 @pytest.mark.parametrize("tree_side", ["source", "target"])
@@ -197,6 +243,35 @@ def test_longest_inputs_are_translated_and_longer_ones_refused():
     assert lists.tokens(0) == ["dogs"] * 10_000
     with pytest.raises(StsgError, match="input 2 is over the limit of 10,000 words"):
         decoder.prepare(read_sentences([["狗"], ["狗"] * 10_001]))
+
+
+@pytest.mark.parametrize("tree_side", ["source", "target"])
+def test_the_greatest_list_and_pop_limit_are_reached_and_greater_ones_refused(tree_side):
+    digits = "0123456789"
+    rules = [
+        rule(["N", "a"], [digit]) if tree_side == "source" else rule(["N", digit], ["a"])
+        for digit in digits
+    ]
+    lm = estimate(read_sentences([digits.replace("", " ")]), 2)
+    decoder = Decoder(table_from_rules(rules, tree_side), lm, tree_side, UNPRUNED)
+    is_tree = tree_side == "source"
+    source = read_trees(["(S" + " (N a)" * 5 + ")"]) if is_tree else read_sentences(["a " * 5])
+    lists = decoder.prepare(source).n_best({"lm": 1}, 10_000)
+    assert len({tuple(lists.tokens(i)) for i in range(lists.start[1])}) == 10_000
+    with pytest.raises(StsgError, match="--n-best"):
+        decoder.prepare(source).n_best({}, 10_001)
+    with pytest.raises(StsgError, match="--pop-limit"):
+        SearchSettings(pop_limit=10_001)
+
+
+def test_brackets_match_under_any_spelling_and_leave_a_tree_as_brackets():
+    rules = [rule(["N", "-LRB-"], ["-lrb-"]), rule(["N", "-RRB-"], [")"])]
+    lm = estimate(read_sentences(["( )"]))
+    decoder = Decoder(table_from_rules(rules, "target"), lm, "target")
+    lists = decoder.prepare(read_sentences(["( -RRB-"])).n_best({}, 1)
+    values = dict(zip(lists.feature_names, lists.features[0], strict=True))
+    assert lists.best() == ["( )"]
+    assert (values["rules"], values["lm_unknown"]) == (2, 0)
 
 
 def test_derivations_name_each_rule_and_its_span():

@@ -6,8 +6,8 @@ cdef class StatefulFeature:
         self.name = name
 
     def codes(self, words):
-        """The feature's own int32 for each output word. BEGIN and END of decoder_io.ngram.model
-        stand for the sentence's edges."""
+        """The feature's own int32 for each output word. The codes BEGIN (1) and END (2) are kept
+        for the sentence's edges."""
         raise NotImplementedError
 
     def for_thread(self):
