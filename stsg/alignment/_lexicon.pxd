@@ -12,9 +12,16 @@ cdef struct Pair:
     const uint16_t* link_target
     const float* link_weight
 
-cdef struct Slot:
-    int32_t unit  # of the target side, or EMPTY
-    float count
+cdef extern from *:
+    """
+    #include <cstdint>
+    enum { SLOTS = 4 };
+    struct alignas(32) Bucket { int32_t unit[SLOTS]; float count[SLOTS]; };  // in one cache line
+    """
+    enum: SLOTS
+    ctypedef struct Bucket:  # filled from the front; a full one overflows into the next
+        int32_t[4] unit  # of the target side, or EMPTY
+        float[4] count
 
 cdef struct Member:  # one unit of one word of a sentence
     int word  # its position
@@ -43,12 +50,13 @@ cdef class Letters:
 cdef class Level:
     cdef Units source, target
     cdef Letters source_letters, target_letters  # None unless the units are whole words
-    cdef vector[Slot] slots  # c(u, v): a hash table for each source unit u, one after the other
-    cdef vector[int64_t] first_slot  # of each of those
+    cdef vector[Bucket] buckets  # c(u, v): a hash table for each source unit u, one after the other
+    cdef vector[int64_t] first_bucket  # of each of those
 
 
 cdef class Sentence:
     cdef vector[int32_t] numbers  # of the distinct units
+    cdef vector[uint16_t] places  # by number; stale unless `numbers` agrees, so never cleared
     cdef vector[Unit] units
     cdef vector[Member] members
     cdef vector[int] first_member  # of each word

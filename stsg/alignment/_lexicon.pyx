@@ -17,7 +17,9 @@ Otherwise a rare word would confirm whatever links it began with, and never need
 
 cimport cython
 from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memcpy
 
+from stsg._keys cimport prefetch
 from stsg._memory cimport resize_table
 
 cdef enum:
@@ -48,12 +50,34 @@ cdef class Letters:
         self.start, self.letter = start, letter
 
 
-cdef inline Slot* slot_of(Slot* slots, int64_t size, int32_t unit) noexcept nogil:
-    """The unit's slot, or the empty one where it would go. The hash is Fibonacci's."""
-    cdef int64_t at = (<uint64_t>(<uint32_t>unit * <uint32_t>0x9E3779B1U) * size) >> 32
-    while (slots[at].unit != unit) & (slots[at].unit != EMPTY):
+cdef inline int64_t home_of(int32_t unit, int64_t size) noexcept nogil:
+    """Fibonacci hashing, scaled to `size` by a product in place of a division."""
+    return (<uint64_t>(<uint32_t>unit * <uint32_t>0x9E3779B1U) * size) >> 32
+
+
+cdef inline void insert(Bucket* buckets, int64_t size, int32_t unit, float count) noexcept nogil:
+    cdef int64_t at = home_of(unit, size), slot = 0
+    while buckets[at].unit[SLOTS - 1] != EMPTY:
+        at = (at + 1) % size
+    while buckets[at].unit[slot] != EMPTY:
+        slot += 1
+    buckets[at].unit[slot], buckets[at].count[slot] = unit, count
+
+
+cdef inline float count_of(const Bucket* buckets, int64_t size, int32_t unit) noexcept nogil:
+    """Reads a whole bucket by masking bits, since a branch on each slot would be mispredicted."""
+    cdef int64_t at = home_of(unit, size), slot
+    cdef int32_t[SLOTS] bits
+    cdef int32_t found = 0
+    cdef float count
+    while True:
+        memcpy(bits, buckets[at].count, sizeof(bits))
+        for slot in range(SLOTS):
+            found |= bits[slot] & -<int32_t>(buckets[at].unit[slot] == unit)
+        if (found != 0) | (buckets[at].unit[SLOTS - 1] == EMPTY):
+            memcpy(&count, &found, sizeof(count))
+            return count
         at = at + 1 if at + 1 < size else 0
-    return &slots[at]
 
 
 @cython.final
@@ -68,21 +92,24 @@ cdef class Level:
         cdef const int32_t[::1] start = counts.indptr, unit = counts.indices
         cdef const float[::1] count = counts.data
         cdef int64_t row, at, rows = len(start) - 1
-        cdef Slot empty = Slot(EMPTY, 0)
+        cdef Bucket empty
+        for at in range(SLOTS):
+            empty.unit[at], empty.count[at] = EMPTY, 0
         with nogil:
-            # Most look-ups find nothing, which is quick only where most slots are empty.
+            # With three buckets for every four units, few are full.
             for row in range(rows + 1):
-                self.first_slot.push_back(3 * <int64_t>start[row] + row)
-            resize_table(self.slots, self.first_slot[rows])
+                self.first_bucket.push_back(3 * <int64_t>start[row] // 4 + row)
+            resize_table(self.buckets, self.first_bucket[rows])
             for row in range(rows):
-                for at in range(self.first_slot[row], self.first_slot[row + 1]):
-                    self.slots[at] = empty
+                for at in range(self.first_bucket[row], self.first_bucket[row + 1]):
+                    self.buckets[at] = empty
                 for at in range(start[row], start[row + 1]):
-                    slot_of(
-                        &self.slots[self.first_slot[row]],
-                        self.first_slot[row + 1] - self.first_slot[row],
+                    insert(
+                        &self.buckets[self.first_bucket[row]],
+                        self.first_bucket[row + 1] - self.first_bucket[row],
                         unit[at],
-                    )[0] = Slot(unit[at], count[at])
+                        count[at],
+                    )
 
 
 @cython.final
@@ -95,20 +122,24 @@ cdef class Sentence:
         cdef int word, at, place
         cdef int32_t unit
         cdef float share
+        self.places.resize(max(self.places.size(), <size_t>units.frequency.shape[0]))
         self.numbers.clear()
         self.units.clear()
         self.members.clear()
         self.first_member.assign(1, 0)
         for word in range(length):
+            unit = units.unit[units.start[words[word]]]
+            prefetch(&self.places[unit])
+            prefetch(&units.frequency[unit])
+            prefetch(&units.linked[unit])
+        for word in range(length):
             share = 1.0 / (units.start[words[word] + 1] - units.start[words[word]])
             for at in range(units.start[words[word]], units.start[words[word] + 1]):
-                unit, place = units.unit[at], 0
-                self.numbers.push_back(unit)
-                while self.numbers[place] != unit:
-                    place += 1
-                if <size_t>place < self.units.size():
-                    self.numbers.pop_back()
-                else:
+                unit = units.unit[at]
+                place = self.places[unit]
+                if <size_t>place >= self.numbers.size() or self.numbers[place] != unit:
+                    place = self.places[unit] = self.numbers.size()
+                    self.numbers.push_back(unit)
                     self.units.push_back(Unit(0, units.frequency[unit], units.linked[unit], 0, 0))
                 self.members.push_back(Member(word, place, share))
                 self.units[place].own += share
@@ -220,13 +251,21 @@ cdef class Scorer:
         self.counts.resize(self.source.numbers.size() * self.target.numbers.size())
         cdef float* count = self.counts.data()
         cdef int32_t u, v
-        cdef Slot* slots
+        cdef const Bucket* buckets
         cdef int64_t size
+        # The time goes on waiting for memory, so ask for every bucket before reading any.
         for u in self.source.numbers:
-            slots = &level.slots[level.first_slot[u]]
-            size = level.first_slot[u + 1] - level.first_slot[u]
+            prefetch(&level.first_bucket[u])
+        for u in self.source.numbers:
+            buckets = &level.buckets[level.first_bucket[u]]
+            size = level.first_bucket[u + 1] - level.first_bucket[u]
             for v in self.target.numbers:
-                count[0] = slot_of(slots, size, v).count
+                prefetch(&buckets[home_of(v, size)])
+        for u in self.source.numbers:
+            buckets = &level.buckets[level.first_bucket[u]]
+            size = level.first_bucket[u + 1] - level.first_bucket[u]
+            for v in self.target.numbers:
+                count[0] = count_of(buckets, size, v)
                 count += 1
 
     cdef void _leave_out(self, const Pair* pair) noexcept nogil:
