@@ -49,7 +49,7 @@ class Stages:
     def path(self, name: str, key: object, suffix: str = "") -> Path | None:
         """For a stage that stores itself as it goes: a file, or without a suffix a folder."""
         stem = f"{FOLDER}/{name}-{digest(key)}"
-        path = self._job.keep(stem + suffix, "" if suffix else "/*") if self._job else None
+        path = self._job.keep(stem + suffix, "" if suffix else "/**/*") if self._job else None
         if path:
             self._used.append(path)
             path.parent.mkdir(exist_ok=True)

@@ -70,7 +70,7 @@ cdef class Sentence:
 
 
 cdef class Scorer:
-    cdef Level stems, words
+    cdef Level stems, words  # with `stems` None, words back off straight to the unigram
     cdef Sentence source, target
     # Both are [source position, target position].
     cdef vector[float] forward  # t(target word | source word) / p(target word)

@@ -202,7 +202,8 @@ cdef class Scorer:
         self.target.null.assign(pair.targets, 1)
         self.source.backoff.resize(pair.sources)
         self.target.backoff.resize(pair.targets)
-        self._interpolate(self.stems, pair)
+        if self.stems is not None:
+            self._interpolate(self.stems, pair)
         self._interpolate(self.words, pair)
 
     cdef int _interpolate(self, Level level, const Pair* pair) except -1 nogil:

@@ -52,10 +52,12 @@ class Expectation:
         counts: Counts,
         jumps: NDArray[np.float32] | None,
         pool: ThreadPool,
+        stems: bool = True,
     ) -> None:
         self._source, self._target, self._jumps = source, target, jumps
-        levels = [pool.submit(make, source, target, counts) for make in (_stems, _words)]
-        self._levels = [level.result() for level in levels]
+        words = pool.submit(_words, source, target, counts)
+        self._stems = pool.submit(_stems, source, target, counts).result() if stems else None
+        self._words = words.result()
 
     def of(self, block: range, counted: Counted | None = None) -> Expected:
         source, target = self._source.sentences(block), self._target.sentences(block)
@@ -63,8 +65,9 @@ class Expectation:
         jumps = (None, None) if self._jumps is None else self._jumps
         expected = np.zeros((2, 0, 0) if self._jumps is None else self._jumps.shape)
         forward, reverse = (Hmm(jumps[d], expected[d], NULL_PROBABILITY, longest) for d in (0, 1))
+        scorer = Scorer(self._stems, self._words)
         start, i, j, to_target, to_source = link_posteriors(
-            Scorer(*self._levels), forward, reverse, source, target, counted, LEAST_POSTERIOR
+            scorer, forward, reverse, source, target, counted, LEAST_POSTERIOR
         )
         posteriors = Posteriors(start, i, j, to_target.astype("f2"), to_source.astype("f2"))
         return Expected(posteriors, expected, forward.log_likelihood + reverse.log_likelihood)

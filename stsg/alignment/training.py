@@ -6,7 +6,7 @@ jumps: the table is counted from them, and they say what to leave out when a pai
 """
 
 import hashlib
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,11 +25,8 @@ from stsg.runs.threads import ThreadPool
 
 CHECKPOINT = Format("stsg-alignment-checkpoint", 1)
 
-MODEL_1_ITERATIONS = 3
-ITERATIONS = 8
 # The first iterations only find the frequent words' links, and keep nearly every link. So on a
 # large corpus they see a sample, of about this many blocks.
-_SAMPLE_ITERATIONS = 5
 _SAMPLE_BLOCKS = 60
 
 _JUMP_CLASSES = 302  # the start, the most frequent words, and the rest
@@ -38,13 +35,31 @@ _JUMP_ALPHA = 50  # draws each class toward the jumps of all words
 _BLOCKS_COUNTED_AT_ONCE = 16
 
 
+class Variant(NamedTuple):
+    """What is trained, and for how long."""
+
+    stage: str  # what progress calls it
+    stems: bool  # whether words back off to them
+    agreement: bool  # whether a link counts by the product of its posteriors, or by their mean
+    model_1_iterations: int
+    sample_iterations: int
+    iterations: int  # in all
+
+
+BEST = Variant("Aligning words", True, True, 3, 5, 8)
+# Worse by itself, but it errs elsewhere, so its links give rules that the best ones do not.
+WHOLE_WORDS = Variant("Aligning whole words", False, False, 2, 3, 5)
+
+
 class Training:
     """A corpus and the state of its alignment. `run` it, then take `posteriors` or `model`."""
 
-    def __init__(self, source: Sentences, target: Sentences, pool: ThreadPool) -> None:
+    def __init__(
+        self, source: Sentences, target: Sentences, pool: ThreadPool, variant: Variant = BEST
+    ) -> None:
         usable = usable_pairs(source, target)
         self._source, self._target = Side(source, usable), Side(target, usable)
-        self._pool = pool
+        self._pool, self._variant = pool, variant
         self._blocks = blocks_of(self._source, self._target)
         self._history: list[dict[str, Any]] = []
         self._posteriors = {block: Posteriors.empty(len(block)) for block in self._blocks}
@@ -70,12 +85,12 @@ class Training:
 
         run_sweeps(
             self._history,
-            ITERATIONS,
+            self._variant.iterations,
             self._iterate,
             save,
             checkpoint_every=1,
             progress=progress,
-            stage="Aligning words",
+            stage=self._variant.stage,
         )
 
     def posteriors(self) -> Posteriors:
@@ -86,9 +101,14 @@ class Training:
         return AlignmentModel(*words, self._count(len(self._history)), self._jumps)
 
     def _iterate(self, number: int) -> dict[str, float]:
-        jumps = self._jumps if number > MODEL_1_ITERATIONS else None
+        jumps = self._jumps if number > self._variant.model_1_iterations else None
         expectation = Expectation(
-            self._source, self._target, self._count(number - 1), jumps, self._pool
+            self._source,
+            self._target,
+            self._count(number - 1),
+            jumps,
+            self._pool,
+            self._variant.stems,
         )
         counted = set(self._blocks_in(number - 1))
 
@@ -106,15 +126,17 @@ class Training:
         return {"log_likelihood_ratio": log_likelihood}
 
     def _blocks_in(self, iteration: int) -> list[range]:
-        if iteration > _SAMPLE_ITERATIONS:
+        if iteration > self._variant.sample_iterations:
             return self._blocks
         return self._blocks[:: max(1, len(self._blocks) // _SAMPLE_BLOCKS)] if iteration else []
 
     def _counted(self, block: range, iteration: int) -> Counted:
         found = self._posteriors[block]
+        if not self._variant.agreement:
+            return Counted(found.start, found.source, found.target, found.mean())
         weight = found.forward.astype(np.float32) * found.reverse
         # Model 1's posteriors are so flat that their products would be lost beside the prior.
-        weight = weight if iteration > MODEL_1_ITERATIONS else np.sqrt(weight)
+        weight = weight if iteration > self._variant.model_1_iterations else np.sqrt(weight)
         return Counted(found.start, found.source, found.target, weight)
 
     def _count(self, iteration: int) -> Counts:

@@ -3,23 +3,21 @@ import pytest
 
 from benchmarks.alignment import alignment_error_rate
 from corpora.arrays import tree_yields
-from corpora.convert import link_lines, to_link_pairs
+from corpora.convert import to_link_pairs
 from corpora.demo import write_demo_corpus
 from corpora.errors import StsgError
-from corpora.reading import read_pairs, read_sentences, read_trees
+from corpora.reading import read_sentences, read_trees
 from corpora.text import read_lines
-from extract.alignment import align
+from extract.alignment import align, link_sets
+
+
+def lines_of(links):
+    pairs = (to_link_pairs(links, pair) for pair in range(len(links)))
+    return [" ".join(f"{i}-{j}" for i, j in pair) for pair in pairs]
 
 
 def test_the_error_rate_forgives_possible_links():
     assert alignment_error_rate(["0-0 1-1 2-2"], ["0-0 1-1-P 3-3"]) == pytest.approx(1 - 3 / 5)
-
-
-def test_generated_links_are_found(tmp_path):
-    files = write_demo_corpus(tmp_path, train=200, held_out=0)
-    pairs = read_pairs(files.trees, files.strings, None)
-    bitext = pairs.linked(align(pairs.trees, pairs.strings)).bitext
-    assert alignment_error_rate(link_lines(bitext, 200), read_lines(files.links)) < 0.3
 
 
 def test_failed_parses_and_empty_sentences_get_no_links():
@@ -39,3 +37,12 @@ def test_checkpoints_serve_their_own_corpus_only(tmp_path):
     assert steps == [("Aligning words", 8, 8)]
     with pytest.raises(StsgError, match="another corpus"):
         align(*reversed(sides), checkpoints=tmp_path)
+
+
+def test_two_sets_of_links_are_sound_and_differ(tmp_path):
+    files = write_demo_corpus(tmp_path, train=200, held_out=0)
+    sides = read_trees(files.trees), read_sentences(files.strings)
+    best, second = map(lines_of, link_sets(*sides, checkpoints=tmp_path / "aligner"))
+    assert second != best == lines_of(align(*sides))
+    for found in (best, second):
+        assert alignment_error_rate(found, read_lines(files.links)) < 0.3

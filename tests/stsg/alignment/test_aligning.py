@@ -69,7 +69,7 @@ def test_threads_and_interruptions_change_nothing(demo, tmp_path, many_blocks):
             seen.append(done)
             raise KeyboardInterrupt
 
-    for _ in range(training.ITERATIONS + 1):
+    for _ in range(training.BEST.iterations + 1):
         with pytest.raises(KeyboardInterrupt):
             align_words(
                 demo.strings, demo.trees, tmp_path / "cut", resume=True, progress=stop_after_one
