@@ -34,7 +34,7 @@ from stsg.runs.job import Job, open_job
 from stsg.runs.progress import Progress, silent
 from stsg.runs.sizes import parse_size
 from stsg.synchronous.shards import MOST_SHARDS
-from stsg.synchronous.subsets import count_views
+from stsg.synchronous.subsets import count_views, view
 
 _RUNNING = ("checkpoint_every", "memory", "scheduler")  # they do not change the result
 
@@ -287,8 +287,11 @@ def _keep_corpus(
         # Any checkpoints are of a corpus that was lost, perhaps with another aligner's links.
         for path in (folder / checkpoints_name(0)).rglob(PATTERN):
             path.unlink()
-        if text.has_own_tokens and (links := job.keep("links.txt")):
-            _write_links(links, first_view(corpus.bitext)[0], corpus)
+        views = count_views(corpus.bitext) if text.has_own_tokens else 0
+        for number in range(min(views, 1) if text.is_parser_free else views):
+            name = f"links-{number + 1}.txt" if number else "links.txt"
+            job.keep(name)
+            _write_links(folder / name, view(corpus.bitext, number)[0], corpus)
     save_corpus(folder, corpus)
     return load_corpus(folder)
 

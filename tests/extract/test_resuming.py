@@ -164,9 +164,9 @@ def test_a_moved_run_exports_without_its_corpus(undisturbed, tmp_path):
 
 def test_the_links_are_stored_and_not_made_again(corpus, tmp_path, monkeypatch):
     unlinked = replace(corpus, links=None)
-    monkeypatch.setattr(alignment, "POOLED", alignment.POOLED[:1])  # links.txt has the first set
     table = extract(unlinked, tmp_path / "run", settings=replace(SETTINGS, sweeps=4))["table"]
     monkeypatch.setattr(alignment, "link_sets", None)
     extract(unlinked, tmp_path / "run", resume=True)
-    extract(replace(corpus, links=tmp_path / "run/links.txt"), tmp_path / "linked")
+    linked, more = replace(corpus, links=tmp_path / "run/links.txt"), tmp_path / "run/links-2.txt"
+    extract(linked, tmp_path / "linked", extra_alignments=[more])
     assert outcome(tmp_path / "run")[table] == outcome(tmp_path / "linked")[table]
