@@ -69,11 +69,7 @@ def learn_traits(
     learned = _untrained(run.bitext, direction)
     if len(rows) < _FOLDS:
         return learned
-    groups = _groups(
-        rows,
-        min(_MOST_PAIRS, _pairs_with(NODES_TO_LEARN_FROM, run.bitext)),
-        not direction.reads_trees,
-    )
+    groups = _groups(rows, min(_MOST_PAIRS, _pairs_with(NODES_TO_LEARN_FROM, run.bitext)))
     total, done = sum(map(len, groups)), 0
 
     def translate(held_out: Rows, rest: Rows) -> Lists:
@@ -116,10 +112,10 @@ def _one_view(bitext: Bitext) -> Rows:
     return pairs + pairs % views * len(pairs)
 
 
-def _groups(rows: Rows, size: int, may_grow: bool) -> list[Rows]:
+def _groups(rows: Rows, size: int) -> list[Rows]:
     """Of `size` evenly spaced pairs, or one of all. Each further group costs as much and gains
     less, so their number grows with the square root of the corpus."""
-    groups = max(1, round(math.sqrt(len(rows) / size))) if may_grow else 1
+    groups = max(1, round(math.sqrt(len(rows) / size)))
     count = min(len(rows), groups * size)
     chosen = rows[np.arange(count) * len(rows) // count]
     return [chosen[group::groups] for group in range(groups)]
