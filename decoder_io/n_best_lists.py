@@ -35,6 +35,7 @@ def candidates(
 
 def best_combinations(lists: list[list[Candidate]], size: int) -> list[tuple[Candidate, ...]]:
     """The best ways to take one candidate from each list, best first."""
+    best: list[tuple[float, tuple[Candidate, ...]]]
     best = [(each.score, (each,)) for each in lists[0]] if lists else [(0.0, ())]
     for further in lists[1:]:
         # The i-th of one list with the j-th of another is outscored by i * j - 1 other pairs.

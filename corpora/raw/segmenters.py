@@ -51,7 +51,7 @@ def _dictionary(language: str) -> Segment:
         if language == "zh":
             import rjieba
 
-            return rjieba.cut  # type: ignore[no-any-return]
+            return rjieba.cut
         import fugashi
         import unidic_lite
     except ImportError:

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import TypeVar
 
-_Chunk, _Result = TypeVar("_Chunk"), TypeVar("_Result")
+_Chunk = TypeVar("_Chunk")
+_Result = TypeVar("_Result")
 
 _LEAST_CHUNKS = 4  # fewer do not repay starting the workers
 
