@@ -1,5 +1,6 @@
 """One language of a raw corpus: from its text to tokens, and back."""
 
+import json
 import string
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -137,8 +138,8 @@ class Language:
         return cls(code, stored["folded"], spacing, segmenter, units, casing)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """For a worker process, which makes its own caches."""
-        return Language.from_stored, (self.stored(),)
+        """For a worker process, which keeps its own caches from one task to the next."""
+        return _restored, (json.dumps(self.stored()),)
 
     def _chunks(self, line: str) -> list[str]:
         """Stretches whose tokens do not depend on their neighbours, so each is worked out once."""
@@ -196,6 +197,11 @@ class Language:
     @cached_property
     def _segment(self) -> Segment:
         return load_segmenter(self.segmenter, self.casing.language, self.units)
+
+
+@lru_cache(maxsize=1)
+def _restored(stored: str) -> Language:
+    return Language.from_stored(json.loads(stored))
 
 
 @dataclass(frozen=True)

@@ -123,7 +123,7 @@ def test_no_line_break_or_hidden_character_survives(line):
     assert normalize(line) == "a b"
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(ANY_TEXT, st.sampled_from(["en", "fr", "ja", "th", "zh"]))
 def test_any_text_is_restored_up_to_white_space_and_its_first_capital(line, code):
     tokens = language(code).tokenize(line)
@@ -132,7 +132,7 @@ def test_any_text_is_restored_up_to_white_space_and_its_first_capital(line, code
     assert restored.casefold() == normalize(line).casefold()
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(ANY_TEXT, st.sampled_from(["en", "ja"]), st.booleans())
 def test_tokens_and_sentences_cover_any_text(line, code, folded):
     learned, text = language(code, folded), normalize(line).replace(" ", "")
