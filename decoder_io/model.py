@@ -18,7 +18,7 @@ from decoder_io.decoder.settings import ListSize, SearchSettings
 from decoder_io.n_best_lists import best_combinations, candidates, describe
 from decoder_io.ngram.model import CompiledModel
 from decoder_io.suitability import require_suitable
-from decoder_io.weights import DECODER_FEATURES, Weights
+from decoder_io.weights import CLASS_LM, DECODER_FEATURES, Weights
 from stsg.runs.files import DamagedFileError, Format, blaming, read_json, write_json
 from stsg.runs.progress import Progress, silent
 from stsg.runs.threads import all_cores
@@ -181,9 +181,8 @@ class Model:
             weights = {name: float(weight) for name, weight in stored["weights"].items()}
             search = SearchSettings.from_stored(stored["search"], path)
         grammar, lm = Grammar.load(folder / _GRAMMAR_FILE), CompiledModel.load(folder / _LM_FILE)
-        if missing := [
-            name for name in (*grammar.features, *DECODER_FEATURES) if name not in weights
-        ]:
+        names = [*grammar.features, *DECODER_FEATURES, *([CLASS_LM] if lm.classes else [])]
+        if missing := [name for name in names if name not in weights]:
             raise DamagedFileError(
                 f"{path} has no weight for {', '.join(missing)}. To turn a feature off, give it 0"
             )

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from corpora.direction import Direction
-from corpora.direction import TreeSide as TreeSide
+from corpora.direction import Direction, TreeSide
 
 Weights = Mapping[str, float]
 
@@ -25,6 +24,7 @@ def starting_weights(
     """Weights for a table's features and the decoder's. Unfamiliar ones not `given` start at 0."""
     direction = Direction.of(tree_side)
     source, target = direction.source, direction.target
+    names = (*table_features, *DECODER_FEATURES)
     usual = {
         f"{target}_given_{source}": 0.8,
         f"{source}_given_{target}": 0.3,
@@ -33,11 +33,12 @@ def starting_weights(
         "rule_given_root": 0.1,
         "confidence": 1.0,
         "learned": 0.5,
-        "lm": 1.0,
+        "lm": 0.65 if CLASS_LM in names else 1.0,
+        CLASS_LM: 0.35,
         "words": 3.5,
         "rules": -1.2,
         "glue": -2.0,
         "unknown": -2.0,
         **(given or {}),
     }
-    return {name: usual.get(name, 0.0) for name in (*table_features, *DECODER_FEATURES)}
+    return {name: usual.get(name, 0.0) for name in names}

@@ -13,6 +13,7 @@ from corpora.raw.lines import read_raw_lines
 from corpora.raw.pairs import RawPairs, read_raw_pairs
 from corpora.text import TextSource
 from decoder_io.ngram.arpa import read_arpa
+from decoder_io.ngram.classes import with_classes
 from decoder_io.ngram.model import CompiledModel
 from extract.held_out import RawSet, read_raw_set, require_suitable_input
 from extract.held_out_checks import check_held_out
@@ -120,9 +121,10 @@ def train_model(
 
         def estimate() -> CompiledModel:
             tokens = run.recipe.sentences(lines, text.direction.target, threads=threads)
-            return language_model(tokens, given_lm, order, encoding, progress).compiled
+            words = language_model(tokens, given_lm, order, encoding, progress).compiled
+            return with_classes(words, tokens, model.lm_classes)
 
-        key = [later_inputs["lm"], order]
+        key = [later_inputs["lm"], order, model.lm_classes]
         lm = stages.get("lm", key, estimate, CompiledModel.save, CompiledModel.load)
         trained, facts = tuned_model(run, lm, held_out, model, None, stages, threads, progress)
         if job.results:

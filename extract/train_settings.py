@@ -6,7 +6,7 @@ from corpora.declarations import Options
 from corpora.options import CorpusOptions
 from corpora.raw.settings import RawSettings
 from decoder_io.decoder.settings import SearchSettings
-from decoder_io.ngram.settings import ArpaFile
+from decoder_io.ngram.settings import ArpaFile, Classes
 from decoder_io.tuning.settings import TuningSettings
 from extract.settings import LmOrder, Settings, TableOptions
 
@@ -24,6 +24,7 @@ class ModelSettings(Options):
     table: TableOptions = TableOptions()  # its `format` and `filter` play no part
     search: SearchSettings = SearchSettings()
     tuning: TuningSettings = TuningSettings()
+    lm_classes: Classes = None
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from decoder_io.decoder.search import Decoder
 from decoder_io.decoder.settings import SearchSettings
 from decoder_io.model import MODEL, Model
 from decoder_io.ngram.arpa import read_arpa
+from decoder_io.ngram.classes import with_classes
 from decoder_io.ngram.estimate import estimate
 from decoder_io.ngram.model import CompiledModel, NgramModel
 from decoder_io.ngram.settings import DEFAULT_ORDER
@@ -59,6 +60,7 @@ def tune_model(
     *,
     lm: NgramModel | str | Path | None = None,
     lm_order: int | None = None,
+    lm_classes: int | None = None,
     table: TableOptions = TableOptions(),
     search: SearchSettings = SearchSettings(),
     tuning: TuningSettings = TuningSettings(),
@@ -79,6 +81,7 @@ def tune_model(
         output: The folder to write.
         lm: A language model or an ARPA file. By default, one is estimated from the run's text.
         lm_order: The order of that one.
+        lm_classes: The word classes of a second language model. By default, by the text's size.
         table: Which rules the model has. Its direction is by default that of the run's own table.
         search: How widely the decoder searches.
         tuning: How long the tuner works.
@@ -117,12 +120,13 @@ def tune_model(
         text = sides(bitext, table.direction)[1]
         ngrams = language_model(text, lm, lm_order or usual_order(run.recipe), encoding, progress)
 
-        settings = ModelSettings(None, ngrams.order, table, search, tuning)
+        settings = ModelSettings(None, ngrams.order, table, search, tuning, lm_classes)
         inputs = {"tuning_set": held_out.checksum, "lm": digest(*_content(ngrams))}
         recorded = flat_settings(settings) | {"start": weights, "run": run.report["settings"]}
         job.begin(recorded, run.report["inputs"] | inputs)
+        compiled = with_classes(ngrams.compiled, text, lm_classes)
         model, facts = tuned_model(
-            run, ngrams.compiled, held_out, settings, weights, Stages(), threads, progress
+            run, compiled, held_out, settings, weights, Stages(), threads, progress
         )
         if job.results:
             model.save(job.results)
@@ -197,7 +201,7 @@ def flat_settings(settings: ModelSettings) -> dict[str, Any]:
     """As a report records them."""
     flat = asdict(settings.table) | asdict(settings.search) | asdict(settings.tuning)
     del flat["format"], flat["filter"]
-    return flat | {"lm_order": settings.lm_order}
+    return flat | {"lm_order": settings.lm_order, "lm_classes": settings.lm_classes}
 
 
 def _content(lm: NgramModel) -> list[object]:

@@ -8,7 +8,7 @@ from click import BadParameter
 from corpora.declarations import Argument, Option
 from corpora.options import CorpusOptions, Encoding
 from decoder_io.decoder.settings import SearchSettings
-from decoder_io.ngram.settings import ArpaFile
+from decoder_io.ngram.settings import ArpaFile, Classes
 from decoder_io.tuning.settings import TuningSettings
 from extract.settings import LmOrder, ParserCommand, TableOptions
 from stsg.runs.options import JobOptions, Output, Quiet
@@ -36,6 +36,7 @@ def tune(
     output: Output,
     lm: ArpaFile = None,
     lm_order: LmOrder = None,
+    lm_classes: Classes = None,
     table: TableOptions,
     search: SearchSettings,
     tuning: TuningSettings,
@@ -60,6 +61,7 @@ def tune(
             output,
             lm=lm,
             lm_order=lm_order,
+            lm_classes=lm_classes,
             table=table,
             search=search,
             tuning=tuning,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +13,21 @@ from corpora.bitext import Sentences
 from corpora.errors import StsgError
 from decoder_io.ngram._automaton import Automaton
 from decoder_io.ngram.vocabulary import Vocabulary
-from decoder_io.ngram.vocabulary import places as places
 from stsg.runs.archives import load_archive, save_archive
 from stsg.runs.files import Format
 
 MARKERS = ("<unk>", "<s>", "</s>")
 UNKNOWN, BEGIN, END = range(3)
 
-_FORMAT = Format("stsg-ngram-model", 2)
+_FORMAT = Format("stsg-ngram-model", 2)  # version 1 has no classes
+
+
+class WordClasses(NamedTuple):
+    """Its arrays are by the word model's ids. The markers are classes of their own."""
+
+    class_of: NDArray[np.int32]  # as an id of `ngrams`
+    log_share: NDArray[np.float32]  # of the word among its class's tokens
+    ngrams: "CompiledModel"
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,7 @@ class CompiledModel:
 
     words: list[str]
     slots: NDArray[np.uint8]  # see _automaton.pxd
+    classes: WordClasses | None = None
 
     @property
     def automaton(self) -> Automaton:
@@ -44,13 +53,23 @@ class CompiledModel:
         return ids
 
     def save(self, path: Path) -> None:
-        save_archive(path, _FORMAT, {"words": self.words}, {"slots": self.slots})
+        facts = {"words": self.words}
+        arrays: dict[str, NDArray[Any]] = {"slots": self.slots}
+        if self.classes:
+            class_of, log_share, ngrams = self.classes
+            facts["classes"] = ngrams.words
+            arrays |= {"class_of": class_of, "log_share": log_share, "class_slots": ngrams.slots}
+        save_archive(path, _FORMAT, facts, arrays)
 
     @classmethod
     def load(cls, path: Path) -> "CompiledModel":
         """Maps the file."""
         facts, arrays, _ = load_archive(path, _FORMAT, mapped=True)
-        return cls(facts["words"], arrays["slots"])
+        classes = None
+        if "classes" in facts:
+            ngrams = cls(facts["classes"], arrays["class_slots"])
+            classes = WordClasses(arrays["class_of"], arrays["log_share"], ngrams)
+        return cls(facts["words"], arrays["slots"], classes)
 
 
 @dataclass(frozen=True)

@@ -16,13 +16,14 @@ from decoder_io.tuning.length import LengthControl
 from decoder_io.tuning.pool import LENGTH, MATCHES, REFERENCE_LENGTH, TOTALS, Pool, Vector
 from decoder_io.tuning.protocol import Tunable
 from decoder_io.tuning.settings import TuningSettings
-from decoder_io.weights import Weights
+from decoder_io.weights import CLASS_LM, Weights
 from stsg.runs.progress import Progress, silent
 
 _DEFAULTS = TuningSettings()
 # The centre of the prior; for other features it is 0. Under a bonus for each rule, no list shows a
 # derivation with composed rules, and tuning would never learn what they are worth.
 _CENTRE = {"lm": 1.5, "words": 3.5, "rules": -1.5, "glue": -2.0, "unknown": -2.0}
+_CENTRE_WITH_CLASSES = _CENTRE | {"lm": 1.0, CLASS_LM: 0.5}
 # Costs in log BLEU, for half the squared distance from there, stage by stage. The last one
 # settles how sharp the expectation is, and the weights of features that say the same.
 _PRIORS = (5e-2, 1.2e-2, 3e-3)
@@ -131,7 +132,8 @@ class _Optimiser:
     def __init__(self, names: Sequence[str], length_target: float) -> None:
         self._scale = np.ones(REFERENCE_LENGTH + 1)  # of the counts
         self._scale[REFERENCE_LENGTH] = length_target
-        self._centre = np.array([_CENTRE.get(name, 0.0) for name in names])
+        centre = _CENTRE_WITH_CLASSES if CLASS_LM in names else _CENTRE
+        self._centre = np.array([centre.get(name, 0.0) for name in names])
         self._priors = list(_PRIORS)  # those still to come
         self._step_cost = _FIRST_STEP_COST
         self._last_step = np.zeros(len(names))

@@ -11,7 +11,7 @@ from corpora.errors import StsgError
 from corpora.options import CorpusOptions
 from corpora.raw.settings import RawSettings
 from decoder_io.decoder.settings import SearchSettings
-from decoder_io.ngram.settings import ArpaFile
+from decoder_io.ngram.settings import ArpaFile, Classes
 from decoder_io.tuning.settings import TuningSettings
 from extract.settings import UNSTATED_SIDE, LmOrder, Settings, TreeSideOption
 
@@ -66,6 +66,7 @@ class CompareSettings(Options):
     search: SearchSettings = SearchSettings()
     tuning: TuningSettings = TuningSettings()
     raw: RawSettings = RawSettings()  # its languages make the corpus raw text
+    lm_classes: Classes = None  # if not given, baselines have none
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -18,7 +18,8 @@ from decoder_io.decoder.search import Decoder
 from decoder_io.drivers.external import ExternalDecoder
 from decoder_io.formats import get_format, read_table
 from decoder_io.model import MODEL, Model
-from decoder_io.ngram.model import NgramModel
+from decoder_io.ngram.classes import with_classes
+from decoder_io.ngram.model import CompiledModel, NgramModel
 from decoder_io.suitability import find_binarization, require_suitable
 from decoder_io.tuning.protocol import Tunable
 from decoder_io.tuning.tuner import tune_weights
@@ -65,6 +66,10 @@ class Experiment:
     @cached_property
     def lm(self) -> NgramModel:
         return language_model(self.lm_text(), self.given_lm, self.lm_order, "", self.progress)
+
+    @cached_property
+    def lm_with_classes(self) -> CompiledModel:
+        return with_classes(self.lm.compiled, self.lm_text(), self.settings.lm_classes)
 
     @cached_property
     def training(self) -> list[object]:
@@ -176,7 +181,17 @@ class Trial:
         else:
             table = [file_checksum(system.path), system.format, system.binarize, system.features]
         dev = experiment.held_out["dev"]
-        return [table, experiment.decoding, dev.checksum, self._settings.tuning]
+        classes = [self._settings.lm_classes] if self._has_classes else []
+        return [table, experiment.decoding, dev.checksum, self._settings.tuning, *classes]
+
+    @property
+    def _has_classes(self) -> bool:
+        """The class model is part of stsg's own method, so a baseline has it only on request."""
+        system, count = self.system, self._settings.lm_classes
+        if self._experiment.program or count is not None:
+            return not self._experiment.program and bool(count)
+        settings = system.settings if isinstance(system, Extracted) else None
+        return settings is not None and (settings.method, settings.preset) == ("sampled", "default")
 
     @cached_property
     def _table(self) -> RuleTable:
@@ -218,14 +233,13 @@ class Trial:
     @cached_property
     def _builtin(self) -> Decoder:
         experiment, settings = self._experiment, self._settings
-        return Decoder(
-            self._grammar, experiment.lm, settings.tree_side, settings.search, experiment.threads
-        )
+        lm = experiment.lm_with_classes if self._has_classes else experiment.lm
+        return Decoder(self._grammar, lm, settings.tree_side, settings.search, experiment.threads)
 
     @cached_property
     def _model(self) -> Model:
         """An external decoder's weights serve too. The features that it lacks get 0."""
-        grammar, lm = self._grammar, self._experiment.lm.compiled
+        grammar, lm = self._grammar, self._builtin.lm
         weights = dict.fromkeys(self._builtin.feature_names, 0.0) | self.tuned["weights"]
         return Model(grammar, lm, weights, self._settings.search, self._recipe)
 

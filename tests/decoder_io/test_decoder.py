@@ -1,7 +1,9 @@
 import math
 import random
 import sys
+from collections import Counter
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -14,9 +16,11 @@ from decoder_io.decoder.grammar import Grammar
 from decoder_io.decoder.search import Decoder
 from decoder_io.decoder.settings import SearchSettings
 from decoder_io.formats.building import table_from_rules
+from decoder_io.ngram.classes import with_classes
 from decoder_io.ngram.estimate import estimate
 from decoder_io.ngram.model import CompiledModel
 from decoder_io.weights import starting_weights
+from stsg.bracketing.word_classes import word_classes
 from stsg.synchronous.rules import Rule
 from tests.oracles import decoder as oracle
 from tests.oracles.ngram import as_dictionary, sentence_log_prob
@@ -132,6 +136,28 @@ def test_one_new_module_adds_a_stateful_feature(seed, tmp_path, monkeypatch):
     ]
     expected.sort(key=lambda each: -oracle.score(each[1], weights))
     assert_equals_brute_force(lists, expected, weights, 30)
+
+
+@pytest.mark.parametrize("tree_side", ["source", "target"])
+def test_the_class_model_follows_its_definition_and_is_stored(tree_side, tmp_path):
+    table, lm, weights, source = crowded_case(tree_side)
+    rng = random.Random(0)
+    lines = [rng.choices("abxyz", k=rng.randint(1, 9)) for _ in range(60)]
+    text = read_sentences(lines)
+    with_classes(lm.compiled, text, 3).save(tmp_path / "lm")
+    decoder = Decoder(table, CompiledModel.load(tmp_path / "lm"), tree_side)
+    lists = decoder.prepare(source).n_best(weights | {"class_lm": 1}, 2)
+
+    class_of = dict(zip(text.words, map(str, word_classes(text, 3)), strict=True))
+    classes = [[class_of[word] for word in line] for line in lines]
+    ngrams = as_dictionary(estimate(read_sentences(classes), 6))
+    of_word, of_class = Counter(chain(*lines)), Counter(chain(*classes))
+    known = {word: name for word, name in class_of.items() if word in lm.words}
+    for index, value in enumerate(lists.features[:, lists.feature_names.index("class_lm")]):
+        words = lists.tokens(index)
+        shares = [of_word[word] / of_class[known[word]] for word in words if word in known]
+        expected = sentence_log_prob(ngrams, list(map(known.get, words))) + np.log(shares).sum()
+        assert value == pytest.approx(expected, abs=1e-3)
 
 
 def crowded_case(tree_side):

@@ -1,6 +1,7 @@
 """Features whose value for a string is not the sum of those for its parts.
 
-Any module here that has a function `feature_for(lm)` adds its StatefulFeature to every decoder.
+Any module here that has a function `feature_for(lm)` adds the StatefulFeature that this returns, if
+any, to the decoder.
 """
 
 from importlib import import_module
@@ -18,4 +19,4 @@ def stateful_features(lm: CompiledModel) -> list[StatefulFeature]:
     names = sorted(module.name for module in iter_modules(__path__))
     modules = (import_module(f"{__name__}.{name}") for name in names)
     others = [module.feature_for(lm) for module in modules if hasattr(module, "feature_for")]
-    return [LanguageModel("lm", lm), *others]
+    return [LanguageModel("lm", lm), *filter(None, others)]

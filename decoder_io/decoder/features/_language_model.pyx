@@ -1,13 +1,10 @@
 """The log-probability of the output under an n-gram model. A state is a Boundary."""
 
-cimport cython
 from libc.stdint cimport uint32_t, uint64_t
-from libcpp.vector cimport vector
 
 from decoder_io.decoder.features._stateful cimport State, StatefulFeature
 from decoder_io.ngram._automaton cimport (
     BEGIN,
-    Automaton,
     Boundary,
     append_word,
     sentence_start,
@@ -18,24 +15,12 @@ cdef enum:
     CACHE_BITS = 12  # a larger cache is no nearer than the model
     UNCHANGED = 0x7FFFFFFF  # no slot is this high
 
-# A join that was worked out. The same words meet in many cells, and the model is far from the CPU.
-cdef struct Join:
-    uint32_t before  # twice the first string's right state, plus 1 if that is not all of it
-    uint32_t after  # the second's left state; 0 in a free entry
-    Boundary joined  # its `right` is UNCHANGED if it is the second string's
-    float change
-
 
 cdef inline State packed(Boundary boundary) noexcept nogil:
     return <State>boundary.left << 32 | boundary.right
 
 
-@cython.final
 cdef class LanguageModel(StatefulFeature):
-    cdef object model
-    cdef Automaton automaton
-    cdef vector[Join] cache
-
     def __init__(self, name, model):
         super().__init__(name)
         self.model, self.automaton = model, model.automaton
