@@ -7,6 +7,7 @@ from typing import Any
 from corpora.errors import StsgError
 from corpora.raw.language_codes import base_language
 from decoder_io.bleu import score, without_blanks
+from decoder_io.weights import CLASS_LM
 
 Entry = dict[str, Any]
 
@@ -106,6 +107,13 @@ def score_notes(report: Entry) -> list[str]:
     ]
     if any(system["runs"] > 1 for system in report["summary"]):
         notes.insert(1, "Figures are means over the seeds, and p is the largest of theirs.")
+    with_classes = {each["name"]: CLASS_LM in each["weights"] for each in report["systems"]}
+    if len(set(with_classes.values())) > 1:
+        notes.append(
+            "A language model of word classes is used only by "
+            f"{', '.join(filter(with_classes.get, with_classes))}. --lm-classes 0, or any other "
+            "number, gives all systems the same language models."
+        )
     for name, lines in seen.items():
         if lines:
             listed = ", ".join(map(str, lines[:5])) + ", ..." * (len(lines) > 5)

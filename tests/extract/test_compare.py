@@ -15,6 +15,7 @@ from extract import job
 from extract.compare import stages
 from extract.compare.data import Inputs
 from extract.compare.job import compare_systems
+from extract.compare.scoring import score_notes
 from extract.compare.settings import CompareSettings
 from extract.compare.systems import parse_systems
 from extract.exporting import export_grammar
@@ -230,3 +231,12 @@ def test_a_real_decoder_does_about_as_well_as_ours(corpus, moved, peer, decoder,
     theirs = compare(corpus, moved, decoder=decoder, decoder_path=peer(decoder), **changes)
     ours = compare(corpus, moved, **changes)
     assert theirs["systems"][0]["bleu"] > ours["systems"][0]["bleu"] - 6
+
+
+def test_baselines_have_the_class_model_only_on_request(corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr("decoder_io.ngram.classes.TOKENS_FOR_CLASSES", range(10**6))
+    systems = ["ghkm", "sampled=default:sweeps=2:learn=no"]
+    for count, expected in [(None, [False, True]), (0, [False, False]), (5, [True, True])]:
+        report = compare(corpus, tmp_path, systems=systems, lm_classes=count)
+        assert ["class_lm" in each["weights"] for each in report["systems"]] == expected
+        assert ("used only by sampled." in " ".join(score_notes(report))) == (count is None)
