@@ -11,7 +11,9 @@ from stsg.runs.checkpoints import Checkpoints
 from stsg.runs.progress import Progress, silent
 from stsg.runs.threads import ThreadPool
 
-POOLED = (BEST, WHOLE_WORDS)  # each costs a chain of the sampler
+POOLED = (BEST, WHOLE_WORDS)
+# Each set costs a chain of the sampler, so a corpus with more words on a side gets only the best.
+MOST_WORDS_POOLED = 3_000_000
 
 
 def align(
@@ -46,9 +48,11 @@ def link_sets(
     checkpoints: Path | None = None,
 ) -> list[Links]:
     """The sets of links that extraction pools its counts over. The first is that of `align`."""
+    leaves = tree_yields(trees) if isinstance(trees, Trees) else trees
+    is_large = max(len(leaves.word), len(sentences.word)) > MOST_WORDS_POOLED
     return [
         align(
-            trees,
+            leaves,
             sentences,
             threads=threads,
             symmetrize=symmetrize,
@@ -56,5 +60,5 @@ def link_sets(
             checkpoints=checkpoints and checkpoints / str(number),
             variant=variant,
         )
-        for number, variant in enumerate(POOLED)
+        for number, variant in enumerate([BEST] if is_large else POOLED)
     ]

@@ -12,7 +12,7 @@ from corpora.inputs import Source
 from corpora.options import CorpusOptions
 from stsg.alignment.model import FOLDER, AlignmentModel, load_model
 from stsg.alignment.posteriors import Posteriors
-from stsg.alignment.reading import read_pairs
+from stsg.alignment.reading import read_sides
 from stsg.alignment.settings import AlignmentSettings
 from stsg.alignment.training import CHECKPOINT, Training
 from stsg.runs.job import open_job
@@ -95,7 +95,7 @@ def align_words(
         ThreadPool(threads) as pool,
     ):
         progress("Reading the corpus", 0, None)
-        sides = read_pairs(source, target, encoding)
+        sides = read_sides(source, target, encoding)
         if model is None:
             training = Training(*sides, pool)
             del sides

@@ -16,7 +16,7 @@ from corpora.text import source_name
 _SEPARATOR = re.compile(r"\|\|\|(?<![^ \t]\|\|\|)(?![^ \t])")
 
 
-def read_pairs(source: Source, target: Source | None, encoding: str) -> tuple[Sentences, Sentences]:
+def read_sides(source: Source, target: Source | None, encoding: str) -> tuple[Sentences, Sentences]:
     """Equally many sentences of each side. Without `target`, each line has both."""
     if target is None:
         first, second = map(read_sentences, _split(Input(source, "pairs", encoding, _no_line)))

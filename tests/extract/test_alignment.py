@@ -20,6 +20,12 @@ def test_the_error_rate_forgives_possible_links():
     assert alignment_error_rate(["0-0 1-1 2-2"], ["0-0 1-1-P 3-3"]) == pytest.approx(1 - 3 / 5)
 
 
+@pytest.mark.parametrize(("most", "sets"), [(3, 2), (2, 1)])
+def test_a_large_corpus_gets_one_set(most, sets, monkeypatch):
+    monkeypatch.setattr("extract.alignment.MOST_WORDS_POOLED", most)
+    assert len(link_sets(read_trees(["(S (A a) (B b) (C c))"]), read_sentences(["a"]))) == sets
+
+
 def test_failed_parses_and_empty_sentences_get_no_links():
     trees = read_trees(["(S (A a) (B b))", "(())", "(S (A a) (B b))", "(S (A a) (B b))"] * 5)
     strings = read_sentences(["a b", "a b", "", "a b"] * 5)

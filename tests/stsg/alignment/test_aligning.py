@@ -169,6 +169,11 @@ def test_stems(word, expected):
     assert stems(normal_form(word)) == expected
 
 
+def test_a_threshold_is_not_ignored():
+    with pytest.raises(StsgError, match="takes no --threshold"):
+        AlignmentSettings("union", threshold=0.3)
+
+
 def test_numbers_are_alike_only_if_their_digits_are():
     assert letters("1,563") == letters("١٥٦٣") != letters("1564")
 
