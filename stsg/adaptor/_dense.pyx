@@ -20,7 +20,7 @@ from stsg.adaptor._chart cimport (
     row_at,
     step_weight,
 )
-from stsg.adaptor._yields cimport NONE
+from stsg.adaptor._yields cimport NONE, Yields
 
 cdef extern from *:
     """
@@ -93,6 +93,13 @@ cdef class DenseFill:
                     operation.weight = chart.weights.data() + step.weight
                     operation.norm = chart.norms.data() + step.parent
                 self.programs[program].push_back(operation)
+
+    def log_total(self, vector[int32_t] tokens, Yields yields not None):
+        """As `Chart.log_total`, and whether the dense pass gave it."""
+        self.lend(False)
+        self.chart.log_total(tokens, yields)  # which checks the tokens
+        self.chart.read(tokens.data(), tokens.size(), 0, yields)
+        return self.fill(1), self.is_lent
 
     cdef double fill(self, double scale) except? 1 nogil:
         cdef double total

@@ -93,16 +93,17 @@ cdef inline uint64_t _find_slot(Restaurants restaurants, Key key) noexcept nogil
 
 
 cdef inline int32_t _value_of(Restaurants restaurants, Key key) noexcept nogil:
-    # Whether a dish is there is a coin toss, so its home line is searched without a branch. Only
-    # the rare dish that is not in a full line needs more.
+    # Whether a dish is there is a coin toss, so its home line is searched without a branch. A miss
+    # is certain unless the line is full, or a slot with the same top half was the wrong one.
     cdef uint64_t high = <uint64_t>(key >> 64)
     cdef uint32_t low = <uint32_t>(key >> 32)
     cdef const Slot* line = restaurants._slots + _home(restaurants, high)
-    cdef int32_t value = 0
-    cdef int k
-    for k in range(SLOTS_IN_A_LINE):
-        value |= line[k].value & -<int32_t>(((line[k].high ^ high) | (line[k].low ^ low)) == 0)
-    if line[SLOTS_IN_A_LINE - 1].value & -<int32_t>(value == 0):
+    cdef const Slot* slot = line + (
+        (line[1].high == high) | (line[2].high == high) * 2 | (line[3].high == high) * 3
+    )
+    cdef uint64_t difference = (slot.high ^ high) | (slot.low ^ low)
+    cdef int32_t value = slot.value & -<int32_t>(difference == 0)
+    if (value == 0) & ((line[3].value != 0) | (slot.high == high)):
         return restaurants._slots[_find_slot(restaurants, key)].value
     return value
 

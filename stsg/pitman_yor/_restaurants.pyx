@@ -185,7 +185,7 @@ cdef class Restaurants:
                     self._origins[slot] = self._origins[later]
                 slot = later
             later = (later + 1) & mask
-        slots[slot].value = 0
+        slots[slot] = Slot(0, 0, 0)
         self.dish_count -= 1
 
     cdef int _resize(self, int bits) except -1 nogil:

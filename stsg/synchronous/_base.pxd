@@ -10,17 +10,19 @@
 # loses more time than either case takes. So the walks here do not branch on it.
 
 from libc.math cimport exp
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 from libcpp.vector cimport vector
 
 from stsg._keys cimport Key, extended
 from stsg.synchronous._pairs cimport Pair, Pairs, Span
 from stsg.synchronous._weights cimport Weight
-from stsg.synchronous._word_pairs cimport Cells, value_of
+from stsg.synchronous._word_pairs cimport Cells
 
 cdef enum:
     VARIABLE_SYMBOL = 1  # in a fragment; productions follow
     SHORT = 16  # rules with fewer words and variables have their length's probability listed
+
+ctypedef uint64_t TreeWord  # its `given_key`
 
 cdef struct ScoredRule:
     Key key
@@ -30,15 +32,17 @@ cdef struct ScoredRule:
 cdef struct Fragment:  # or its beginning, in preorder
     Key key
     double log_base  # of its productions
+    double backoff  # the lexicon's, summed over its words
     int nodes
     int words
     int variables
 
 cdef struct Part:  # what a node gives a fragment, either expanded or as a variable
     double log_base
+    double backoff
+    TreeWord word
     uint32_t symbol
     uint32_t step  # to the fragment's next node
-    int32_t word
     uint32_t words  # 0 or 1
     uint32_t variables  # 0 or 1
     Span span  # a variable's; otherwise it begins beyond every string
@@ -61,12 +65,13 @@ cdef struct Base:  # as in bases/tables.py
     bint lexical  # whether there is a lexicon, which the fields after `uniform` hold
     double uniform  # without one, every word's probability
     Cells linked
-    const double* backoff
+    const double* backoff  # from NO_WORD, which is -1, on; all 0 without a lexicon
     const StringWord* string_word
     double null_share
 
-cdef struct Mixture:  # P(word | fragment) = translations × their sum + null × P(word | null)
-    double translations
+cdef struct Mixture:  # the weights of the three terms of a string word's probability
+    double linked
+    double unigram
     double null
 
 
@@ -85,11 +90,12 @@ cdef class Scorer:
     cdef const int32_t* production
     cdef vector[Part] expanded  # by node
     cdef vector[Part] parts  # by node: as it now is in the rule above it
+    cdef int64_t version  # goes up with each pair loaded and each span set
 
     # Left by `read_fragment`. Whoever then reads the string clears `variable_at` as it goes.
     cdef vector[Variable] variable_at  # by the string position at which it begins
-    cdef vector[int32_t] tree_words
-    cdef vector[int32_t] string_words  # scratch for reading the string
+    cdef vector[TreeWord] tree_words  # these two are scratch for `rule_at`
+    cdef vector[int32_t] string_words
     # Left by `rule_at`: the length of the string, and where in it each variable is.
     cdef int symbols
     cdef vector[int32_t] variable_place  # by its symbol
@@ -106,17 +112,19 @@ cdef inline int select(bint condition, int chosen, int otherwise) noexcept nogil
     return otherwise ^ ((chosen ^ otherwise) & -<int>condition)
 
 
-cdef inline Fragment read_fragment(Scorer scorer, int root, Fragment* before) noexcept nogil:
+cdef inline Fragment read_fragment(
+    Scorer scorer, int root, TreeWord* words, Fragment* before
+) noexcept nogil:
     """Unless it is NULL, `before` gets what precedes each of its nodes, and its end, by node."""
     cdef const Part* parts = scorer.parts.data()
     cdef const Part* part = &scorer.expanded[root]
     cdef Variable* variable_at = scorer.variable_at.data()
-    cdef int32_t* words = scorer.tree_words.data()
-    cdef Fragment fragment = Fragment(0, 0, 0, 0, 0)
+    cdef Fragment fragment = Fragment(0, 0, 0, 0, 0, 0)
     cdef uint32_t node = root, end = root + scorer.pair.size[root]
     while node < end:
         fragment.key = extended(fragment.key, part.symbol)
         fragment.log_base += part.log_base
+        fragment.backoff += part.backoff
         # Both are always written, but only what is counted lasts.
         words[fragment.words] = part.word
         variable_at[part.span.begin] = Variable(variable_symbol(fragment.variables), part.span.end)
@@ -134,20 +142,16 @@ cdef inline Weight from_log(double logarithm) noexcept nogil:
     return Weight(1, logarithm) if logarithm < -60 else Weight(exp(logarithm), 0)
 
 
-cdef inline double translation(const Base* base, int32_t given, int32_t word) noexcept nogil:
-    """t(word | given), as in IBM Model 1."""
-    cdef double backoff = base.backoff[given] * base.string_word[word].unigram
-    return value_of(&base.linked, given, word) + backoff
-
-
-cdef inline Mixture mixture_for(const Base* base, int tree_words) noexcept nogil:
-    """A fragment without words draws all of its string from null."""
+cdef inline Mixture mixture_for(const Base* base, int tree_words, double backoff) noexcept nogil:
+    """`backoff` is summed over the words. A fragment without any draws its string from null."""
     cdef double[2] null = [1, base.null_share]
-    return Mixture((1 - base.null_share) / max(tree_words, 1), null[tree_words > 0])
+    cdef double each = (1 - base.null_share) / max(tree_words, 1)
+    return Mixture(each, each * backoff, null[tree_words > 0])
 
 
-cdef inline double mix(Mixture mixture, double translations, double null) noexcept nogil:
-    return mixture.translations * translations + mixture.null * null
+cdef inline double word_probability(Mixture mixture, double linked, StringWord word) noexcept nogil:
+    """P(word | fragment), as in IBM Model 1. `linked` is summed over the fragment's words."""
+    return mixture.linked * linked + mixture.unigram * word.unigram + mixture.null * word.null
 
 
 cdef inline double log_length(

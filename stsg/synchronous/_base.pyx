@@ -9,7 +9,7 @@ from stsg._key_index cimport KeyIndex
 from stsg._keys cimport fill_powers
 from stsg.synchronous._pairs cimport prefetch_items
 from stsg.synchronous._weights cimport multiply, product
-from stsg.synchronous._word_pairs cimport WordPairs
+from stsg.synchronous._word_pairs cimport WordPairs, given_key, value_at, word_key
 
 
 def number_productions(Pairs pairs not None, const int32_t[::1] head):
@@ -66,9 +66,10 @@ cdef class Scorer:
         lexicon = tables.lexicon
         self.base.lexical = lexicon is not None
         self.base.uniform = 1.0 / len(pairs.bitext.strings.words)
+        backoff = lexicon.backoff if lexicon else np.zeros(len(pairs.bitext.trees.words))
+        self.base.backoff = self._keep(np.r_[0, backoff]) + 1
         if self.base.lexical:
             self.base.linked = (<WordPairs?>lexicon.linked).table
-            self.base.backoff = self._keep(lexicon.backoff)
             weights = np.column_stack([lexicon.null, lexicon.unigram])
             self.base.string_word = <const StringWord*>self._keep(weights)
             self.base.null_share = lexicon.null_share
@@ -95,18 +96,19 @@ cdef class Scorer:
         for node in range(self.pair.nodes):
             production, word = self.production[node], self.pair.word[node]
             self.expanded[node] = Part(
-                self.base.log_production[production], production + VARIABLE_SYMBOL + 1, 1,
-                word, word >= 0, 0, nowhere,
+                self.base.log_production[production], self.base.backoff[word], given_key(word),
+                production + VARIABLE_SYMBOL + 1, 1, word >= 0, 0, nowhere,
             )
         for node in range(self.pair.nodes):
             self.set_span(node, self.span[node])
 
     cdef void set_span(self, int node, Span span) noexcept nogil:
-        cdef Part variable = Part(0, VARIABLE_SYMBOL, self.pair.size[node], 0, 0, 1, span)
+        cdef Part variable = Part(0, 0, 0, VARIABLE_SYMBOL, self.pair.size[node], 0, 1, span)
         cdef const Part* choice[2]
         choice[0], choice[1] = &self.expanded[node], &variable
         self.parts[node] = choice[span.end != 0][0]
         self.span[node] = span
+        self.version += 1
 
     cdef void prefetch_pair(self, int64_t index) noexcept nogil:
         cdef Pair pair = self.pairs.at(index)
@@ -119,7 +121,7 @@ cdef class Scorer:
 
     cdef ScoredRule rule_at(self, int root) noexcept nogil:
         cdef const Base* base = &self.base
-        cdef Fragment fragment = read_fragment(self, root, NULL)
+        cdef Fragment fragment = read_fragment(self, root, self.tree_words.data(), NULL)
         cdef Weight weight = from_log(fragment.log_base)
         cdef int position = self.span[root].begin, end = self.span[root].end
         cdef int symbols = 0, words = 0, word, k, i
@@ -137,14 +139,14 @@ cdef class Scorer:
             symbols += 1
             position = max(position + 1, variable.end)
         self.symbols = symbols
-        cdef Mixture mixture = mixture_for(base, fragment.words)
-        cdef double probability = base.uniform, translations
+        cdef Mixture mixture = mixture_for(base, fragment.words, fragment.backoff)
+        cdef double probability = base.uniform, linked
         for k in range(words):
             if base.lexical:
-                word, translations = self.string_words[k], 0
+                word, linked = self.string_words[k], 0
                 for i in range(fragment.words):
-                    translations += translation(base, self.tree_words[i], word)
-                probability = mix(mixture, translations, base.string_word[word].null)
+                    linked += value_at(&base.linked, self.tree_words[i] + word_key(word))
+                probability = word_probability(mixture, linked, base.string_word[word])
             multiply(&weight, probability)
         return ScoredRule(
             fragment_key(fragment.key) + string,

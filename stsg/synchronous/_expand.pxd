@@ -3,12 +3,12 @@
 # The *merged* rule is the one above the node if the node has no span. Giving it one *splits* that
 # into a *parent* rule, in which the node is a variable, and a *child* rule, which the node roots.
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 from libcpp.vector cimport vector
 
 from stsg._keys cimport Key
 from stsg.pitman_yor._restaurants cimport Restaurants
-from stsg.synchronous._base cimport Fragment, Scorer
+from stsg.synchronous._base cimport Fragment, Scorer, TreeWord
 from stsg.synchronous._pairs cimport Span
 from stsg.synchronous._weights cimport Weight
 
@@ -18,16 +18,44 @@ cdef struct Split:
     Weight parent_base
     Weight child_base
     Span span  # the node's
+    int32_t first_word  # the child has the merged rule's string words from here
+    int32_t end_word  # up to here
 
-cdef struct Boundary:  # before one symbol of the merged rule's string, or after the last
-    Key prefix  # the hash up to here, with each variable numbered as in the split rule that has it
+cdef struct Symbol:  # of the merged rule's string, or its end
+    uint32_t symbol
     int32_t position  # in the sentence
-    int32_t words  # before here
+    int32_t words  # before it
+
+cdef struct Boundary:  # before a symbol
+    Key prefix  # the hash up to here, with each variable numbered as in the split rule that has it
     int32_t free_from  # the first boundary that none of the parent's variables parts from this one
 
 cdef struct Prefix:  # the probability of the string's first words, given each fragment
     Weight parent
     Weight child
+
+
+cdef class MergedRule:
+    cdef Scorer scorer
+    cdef int root
+    cdef int64_t version  # the scorer's, when this was read
+
+    cdef Key key
+    cdef Fragment fragment
+    cdef vector[Fragment] before  # by node
+    cdef vector[TreeWord] tree_words
+    cdef int length  # of the string
+    cdef vector[Symbol] symbols
+    cdef int words
+    cdef vector[int32_t] string_words
+
+    cdef bint is_weighed  # whether the rest has been computed
+    cdef Weight base
+    # [string word, k]: the sum of `linked` over the first k tree words, for k from 0 to all.
+    cdef vector[double] linked
+
+    cdef void read(self, int root, int joined) noexcept nogil  # as if `joined` had no span
+    cdef int weigh(self) except -1 nogil
 
 
 cdef class Outcomes:
@@ -40,21 +68,21 @@ cdef class Outcomes:
 
     cdef Scorer scorer
     cdef Restaurants restaurants  # only to prefetch from
-    cdef vector[Fragment] before  # by node, in the merged fragment
-    cdef Fragment parent, child
-    cdef Weight parent_base, child_base
-    cdef int words_before, variables_before  # of the merged fragment, before the child's
-    cdef int symbols  # of the merged string
-    # A span must begin by this boundary and end by none earlier than that, to have the child's
-    # variables.
+    # A rule is the merged one for every node inside it, so it is kept while its variables have
+    # their turns with the other object.
+    cdef MergedRule present, joined
+    # The merged fragment up to the child's, and up to the child's end.
+    cdef const Fragment* left
+    cdef const Fragment* right
+    # To have the child's variables, a span must begin by this boundary and not end before that.
     cdef int last_begin, first_end
     cdef vector[Boundary] boundaries
     cdef vector[Prefix] prefixes  # by number of words
-    cdef vector[double] translations  # of one word: the sum of t(word | e) over the first k words e
 
     # `above` is the node's nearest ancestor with a span. Returns the number of splits.
     cdef int find(self, int above, int node) except -1 nogil
-    cdef void _split_fragment(self, int above, int node) noexcept nogil
-    cdef void _read_string(self, int above) noexcept nogil
-    cdef void _weigh_words(self) noexcept nogil
-    cdef int _add_splits(self, Span now) except -1 nogil
+    cdef int _split(self, MergedRule rule, int node) except -1 nogil
+    cdef void _find_boundaries(self, MergedRule rule) noexcept nogil
+    cdef int _list_splits(self, MergedRule rule, Span now) except -1 nogil
+    cdef void _weigh_words(self, MergedRule rule) noexcept nogil
+    cdef void _weigh_splits(self, MergedRule rule) noexcept nogil

@@ -15,7 +15,7 @@ hashes and probabilities of the prefixes give each candidate's keys and bases.
 """
 
 cimport cython
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint64_t
 
 from stsg._keys cimport extended
 from stsg.pitman_yor._restaurants cimport prefetch_dish
@@ -24,187 +24,251 @@ from stsg.synchronous._base cimport (
     Base,
     Mixture,
     Part,
+    StringWord,
     Variable,
     fragment_key,
     from_log,
     length_weight,
-    mix,
     mixture_for,
     read_fragment,
     select,
-    translation,
     variable_symbol,
+    word_probability,
     word_symbol,
 )
 from stsg.synchronous._weights cimport multiply, product, quotient
+from stsg.synchronous._word_pairs cimport Cells, value_at, word_key
+
+
+@cython.final
+cdef class MergedRule:
+    def __init__(self, Scorer scorer not None):
+        self.scorer, self.version = scorer, -1
+        self.before.resize(scorer.pairs.most_nodes + 1)
+        self.tree_words.resize(scorer.pairs.most_tree_words + 1)
+        self.symbols.resize(scorer.pairs.most_string_words + 1)
+        self.string_words.resize(scorer.pairs.most_string_words + 1)
+
+    cdef void read(self, int root, int joined) noexcept nogil:
+        cdef Part now = self.scorer.parts[joined]
+        self.scorer.parts[joined] = self.scorer.expanded[joined]
+        self.fragment = read_fragment(self.scorer, root, self.tree_words.data(), self.before.data())
+        self.scorer.parts[joined] = now
+        self.root, self.version, self.is_weighed = root, self.scorer.version, False
+
+        cdef const int32_t* string = self.scorer.pair.string
+        cdef Variable* variable_at = self.scorer.variable_at.data()
+        cdef int32_t* string_words = self.string_words.data()
+        cdef Symbol* symbol = self.symbols.data()
+        cdef uint32_t position = self.scorer.span[root].begin, end = self.scorer.span[root].end
+        cdef uint32_t words = 0, code
+        cdef Variable variable
+        cdef bint is_word
+        cdef Key key = 0
+        while position < end:
+            variable = variable_at[position]
+            variable_at[position] = Variable(0, 0)
+            is_word = variable.end == 0
+            code = variable.symbol + select(is_word, word_symbol(string[position]), 0)
+            key = extended(key, code)
+            symbol[0] = Symbol(code, position, words)
+            symbol += 1
+            string_words[words] = string[position]
+            words += is_word
+            position = variable.end + select(is_word, position + 1, 0)
+        symbol[0] = Symbol(0, position, words)
+        self.length, self.words = symbol - self.symbols.data(), words
+        self.key = fragment_key(self.fragment.key) + key
+
+    cdef int weigh(self) except -1 nogil:
+        cdef const Base* base = &self.scorer.base
+        cdef const TreeWord* tree_words = self.tree_words.data()
+        cdef int given = self.fragment.words, k, i
+        cdef Mixture mixture = mixture_for(base, given, self.fragment.backoff)
+        cdef Weight weight = from_log(self.fragment.log_base)
+        cdef Cells cells = base.linked
+        cdef double total
+        cdef uint64_t key
+        if self.linked.size() < <size_t>self.words * (given + 1):
+            self.linked.resize(<size_t>self.words * (given + 1))
+        cdef double* sums = self.linked.data()
+        for k in range(self.words):
+            if not base.lexical:
+                multiply(&weight, base.uniform)
+                continue
+            key = word_key(self.string_words[k])
+            sums[0] = total = 0
+            for i in range(given):
+                total += value_at(&cells, tree_words[i] + key)
+                sums[i + 1] = total
+            sums += given + 1
+            multiply(
+                &weight, word_probability(mixture, total, base.string_word[self.string_words[k]])
+            )
+        self.base = product(weight, length_weight(base, given, self.words, self.fragment.variables))
+        self.is_weighed = True
+        return 0
 
 
 @cython.final
 cdef class Outcomes:
     def __init__(self, Scorer scorer not None, Restaurants restaurants not None):
         self.scorer, self.restaurants = scorer, restaurants
-        self.before.resize(scorer.pairs.most_nodes + 1)
+        self.present, self.joined = MergedRule(scorer), MergedRule(scorer)
         self.boundaries.resize(scorer.pairs.most_string_words + 1)
         self.prefixes.resize(scorer.pairs.most_string_words + 1)
-        self.translations.resize(scorer.pairs.most_tree_words + 1)
         self.prefixes[0] = Prefix(Weight(1, 0), Weight(1, 0))
 
     cdef int find(self, int above, int node) except -1 nogil:
-        self._split_fragment(above, node)
-        self._read_string(above)
-        self.count, self.current = 0, -1
+        if self.scorer.span[node].end:
+            self.joined.read(above, node)
+            return self._split(self.joined, node)
+        if (self.present.root != above) | (self.present.version != self.scorer.version):
+            self.present.read(above, node)
+        return self._split(self.present, node)
+
+    cdef inline int _split(self, MergedRule rule, int node) except -1 nogil:
+        self.left, self.right = &rule.before[node], &rule.before[node + self.scorer.pair.size[node]]
+        self._find_boundaries(rule)
         if self.boundaries[self.first_end].free_from > self.last_begin:
+            self.count, self.current = 0, -1
             return 0  # one of the parent's variables lies between the child's
-        prefetch_dish(self.restaurants, self.merged)
-        self._weigh_words()
-        return self._add_splits(self.scorer.span[node])
+        # Keys come first, so that their counts arrive from memory while the bases are computed.
+        prefetch_dish(self.restaurants, rule.key)
+        self._list_splits(rule, self.scorer.span[node])
+        if not rule.is_weighed:
+            rule.weigh()
+        self.merged, self.merged_base = rule.key, rule.base
+        self._weigh_words(rule)
+        self._weigh_splits(rule)
+        return self.count
 
-    cdef void _split_fragment(self, int above, int node) noexcept nogil:
-        """In preorder, the child's fragment is a slice of the merged one, too."""
-        cdef Part now = self.scorer.parts[node]
-        self.scorer.parts[node] = self.scorer.expanded[node]
-        cdef Fragment merged = read_fragment(self.scorer, above, self.before.data())
-        self.scorer.parts[node] = now
-        cdef const Fragment* left = &self.before[node]
-        cdef const Fragment* right = &self.before[node + self.scorer.pair.size[node]]
-        cdef const Key* powers = self.scorer.powers.data()
-        cdef int nodes = right.nodes - left.nodes
-        self.child = Fragment(
-            fragment_key(right.key - left.key * powers[nodes]),
-            right.log_base - left.log_base,
-            nodes,
-            right.words - left.words,
-            right.variables - left.variables,
-        )
-        cdef Key opening = extended(left.key, VARIABLE_SYMBOL)
-        self.parent = Fragment(
-            fragment_key(merged.key + (opening - right.key) * powers[merged.nodes - right.nodes]),
-            merged.log_base - self.child.log_base,
-            merged.nodes - nodes + 1,
-            merged.words - self.child.words,
-            merged.variables - self.child.variables + 1,
-        )
-        self.merged = fragment_key(merged.key)
-        self.words_before, self.variables_before = left.words, left.variables
-
-    cdef void _read_string(self, int above) noexcept nogil:
-        """Finds the boundaries, and lists the words."""
-        cdef const int32_t* string = self.scorer.pair.string
-        cdef Variable* variable_at = self.scorer.variable_at.data()
-        cdef int32_t* words = self.scorer.string_words.data()
-        cdef Boundary* boundary = self.boundaries.data()
-        cdef int position = self.scorer.span[above].begin, end = self.scorer.span[above].end
-        cdef int symbols = 0, count = 0, free_from = 0, last_begin = end, first_end = 1, symbol
+    cdef void _find_boundaries(self, MergedRule rule) noexcept nogil:
+        cdef const Symbol* symbols = rule.symbols.data()
+        cdef Boundary* boundaries = self.boundaries.data()
+        cdef int length = rule.length, free_from = 0, last_begin = length, first_end = 1, at
+        cdef uint32_t first = variable_symbol(self.left.variables)
+        cdef uint32_t later = variable_symbol(self.right.variables), symbol, variable
         # The child's variables count from 0, and the parent has one in place of them all.
-        cdef int first = variable_symbol(self.variables_before)
-        cdef int later = variable_symbol(self.variables_before + self.child.variables)
-        cdef int childs_shift = first - variable_symbol(0)
-        cdef int later_shift = later - variable_symbol(self.variables_before + 1)
-        cdef Variable variable
-        cdef bint is_word, is_later, is_childs
-        cdef Key merged = 0, prefix = 0
-        while position < end:
-            boundary[symbols] = Boundary(prefix, position, count, free_from)
-            variable = variable_at[position]
-            variable_at[position] = Variable(0, 0)
-            is_word, is_later = variable.end == 0, variable.symbol >= later
-            is_childs = (variable.symbol >= first) ^ is_later
-            words[count] = string[position]
-            symbol = variable.symbol + select(is_word, word_symbol(string[position]), 0)
-            merged = extended(merged, <uint32_t>symbol)
+        cdef uint32_t childs_shift = first - variable_symbol(0)
+        cdef uint32_t later_shift = later - variable_symbol(self.left.variables + 1)
+        cdef bint is_later, is_childs
+        cdef Key prefix = 0
+        for at in range(length):
+            symbol = symbols[at].symbol
+            variable = select(symbol % 2 == 0, symbol, 0)
+            is_later = variable >= later
+            is_childs = (variable >= first) ^ is_later
             symbol -= select(is_childs, childs_shift, 0) + select(is_later, later_shift, 0)
-            prefix = extended(prefix, <uint32_t>symbol)
-            last_begin = min(last_begin, select(is_childs, symbols, end))
-            symbols += 1
-            first_end = select(is_childs, symbols, first_end)
-            free_from = select(is_word | is_childs, free_from, symbols)
-            count += is_word
-            position = max(position + 1, variable.end)
-        boundary[symbols] = Boundary(prefix, position, count, free_from)
-        self.symbols, self.last_begin, self.first_end = symbols, last_begin, first_end
-        self.merged += merged
-        self.parent.key += prefix
+            prefix = extended(prefix, symbol)
+            last_begin = min(last_begin, select(is_childs, at, length))
+            first_end = select(is_childs, at + 1, first_end)
+            free_from = select((variable != 0) ^ is_childs, at + 1, free_from)
+            boundaries[at + 1].prefix, boundaries[at + 1].free_from = prefix, free_from
+        self.last_begin, self.first_end = last_begin, first_end
 
-    cdef void _weigh_words(self) noexcept nogil:
-        """Each word's probability under each fragment, multiplied up from the left."""
-        cdef const Base* base = &self.scorer.base
-        cdef const int32_t* tree_words = self.scorer.tree_words.data()
-        cdef double* sums = self.translations.data()
-        cdef int given = self.parent.words + self.child.words, first = self.words_before
-        cdef int words = self.boundaries[self.symbols].words, k, i, word
-        cdef Mixture in_parent = mixture_for(base, self.parent.words)
-        cdef Mixture in_child = mixture_for(base, self.child.words)
-        cdef Mixture in_merged = mixture_for(base, given)
-        cdef Prefix prefix = self.prefixes[0]
-        cdef Weight merged = Weight(1, 0)
-        cdef double total, inside, null
-        for k in range(words):
-            if base.lexical:
-                word, total = self.scorer.string_words[k], 0
-                for i in range(given):
-                    total += translation(base, tree_words[i], word)
-                    sums[i + 1] = total
-                inside = sums[first + self.child.words] - sums[first]
-                null = base.string_word[word].null
-                multiply(&prefix.parent, mix(in_parent, total - inside, null))
-                multiply(&prefix.child, mix(in_child, inside, null))
-                multiply(&merged, mix(in_merged, total, null))
-            else:
-                multiply(&merged, base.uniform)
-                prefix.parent = prefix.child = merged
-            self.prefixes[k + 1] = prefix
-        cdef Weight parent = from_log(self.parent.log_base)
-        self.parent_base = product(parent, prefix.parent)
-        self.child_base = from_log(self.child.log_base)
-        self.merged_base = product(
-            product(parent, self.child_base),
-            product(merged, length_weight(base, given, words, self.symbols - words)),
-        )
-
-    cdef int _add_splits(self, Span now) except -1 nogil:
-        """So far, the parent's key and base have the whole string, and the child's have none."""
-        cdef const Base* base = &self.scorer.base
+    cdef int _list_splits(self, MergedRule rule, Span now) except -1 nogil:
+        """All but their bases."""
         cdef const Key* powers = self.scorer.powers.data()
-        cdef const Boundary* left
-        cdef const Boundary* right
-        cdef const Prefix* shorter
-        cdef const Prefix* longer
-        cdef int all_words = self.boundaries[self.symbols].words, begin, end, words
-        cdef int count = 0, current = -1
-        cdef Key opening
+        cdef const Symbol* symbols = rule.symbols.data()
+        cdef const Boundary* boundaries = self.boundaries.data()
+        cdef const Fragment* left = self.left
+        cdef const Fragment* right = self.right
+        cdef int length = rule.length, last_begin = self.last_begin
+        # In preorder the child's fragment is a slice of the merged one, just as its string is. To
+        # begin with, the child has none of the string, and the parent all of it.
+        cdef Key child = fragment_key(sliced(left.key, right.key, powers[right.nodes - left.nodes]))
+        cdef Key parent = boundaries[length].prefix + fragment_key(
+            rule.fragment.key
+            + replaced(
+                left.key, VARIABLE_SYMBOL, right.key, powers[rule.fragment.nodes - right.nodes]
+            )
+        )
+        cdef uint32_t variable = variable_symbol(left.variables)
+        cdef int count = 0, current = -1, begin, end
         cdef Split* split
-        for end in range(self.first_end, self.symbols + 1):
+        for end in range(self.first_end, length + 1):
+            if boundaries[end].free_from > last_begin:
+                break
             if self.splits.size() < <size_t>(count + end):
                 self.splits.resize(2 * (count + end))
-            right = &self.boundaries[end]
-            longer = &self.prefixes[right.words]
-            for begin in range(right.free_from, min(self.last_begin + 1, end)):
-                left, split = &self.boundaries[begin], &self.splits[count]
-                # The parent's string up to `end` gives way to its prefix and the node's variable.
-                opening = extended(left.prefix, variable_symbol(self.variables_before))
-                split.parent = (
-                    self.parent.key + (opening - right.prefix) * powers[self.symbols - end]
+            for begin in range(boundaries[end].free_from, min(last_begin + 1, end)):
+                split = &self.splits[count]
+                split.parent = parent + replaced(
+                    boundaries[begin].prefix, variable, boundaries[end].prefix, powers[length - end]
                 )
-                split.child = self.child.key + right.prefix - left.prefix * powers[end - begin]
+                split.child = child + sliced(
+                    boundaries[begin].prefix, boundaries[end].prefix, powers[end - begin]
+                )
                 prefetch_dish(self.restaurants, split.parent)
                 prefetch_dish(self.restaurants, split.child)
-                shorter, words = &self.prefixes[left.words], right.words - left.words
-                split.parent_base = product(
-                    product(self.parent_base, quotient(shorter.parent, longer.parent)),
-                    length_weight(
-                        base, self.parent.words, all_words - words, self.parent.variables
-                    ),
-                )
-                split.child_base = product(
-                    product(self.child_base, quotient(longer.child, shorter.child)),
-                    length_weight(base, self.child.words, words, self.child.variables),
-                )
-                split.span = Span(left.position, right.position)
+                split.first_word, split.end_word = symbols[begin].words, symbols[end].words
+                split.span = Span(symbols[begin].position, symbols[end].position)
                 current = select(
-                    (now.begin == left.position) & (now.end == right.position), count, current
+                    (now.begin == split.span.begin) & (now.end == split.span.end), count, current
                 )
                 count += 1
-            if right.free_from > self.last_begin:  # past another of the parent's variables
-                break
         self.count, self.current = count, current
-        return count
+        return 0
+
+    cdef void _weigh_words(self, MergedRule rule) noexcept nogil:
+        """Each word's probability under both fragments, multiplied up from the left."""
+        cdef const Base* base = &self.scorer.base
+        cdef int given = rule.fragment.words, first = self.left.words, end = self.right.words, k
+        cdef double backoff = self.right.backoff - self.left.backoff, inside
+        cdef Mixture in_child = mixture_for(base, end - first, backoff)
+        cdef Mixture in_parent = mixture_for(
+            base, given - (end - first), rule.fragment.backoff - backoff
+        )
+        cdef const double* sums = rule.linked.data()
+        cdef Prefix prefix = self.prefixes[0]
+        cdef StringWord word
+        for k in range(rule.words):
+            if base.lexical:
+                word, inside = base.string_word[rule.string_words[k]], sums[end] - sums[first]
+                multiply(&prefix.parent, word_probability(in_parent, sums[given] - inside, word))
+                multiply(&prefix.child, word_probability(in_child, inside, word))
+                sums += given + 1
+            else:
+                multiply(&prefix.parent, base.uniform)
+                prefix.child = prefix.parent
+            self.prefixes[k + 1] = prefix
+
+    cdef void _weigh_splits(self, MergedRule rule) noexcept nogil:
+        cdef const Base* base = &self.scorer.base
+        cdef const Prefix* prefixes = self.prefixes.data()
+        cdef double log_child = self.right.log_base - self.left.log_base
+        # As with the keys, the child begins with none of the string, and the parent with all of it.
+        cdef Weight child = from_log(log_child)
+        cdef Weight parent = product(
+            from_log(rule.fragment.log_base - log_child), prefixes[rule.words].parent
+        )
+        cdef int child_given = self.right.words - self.left.words
+        cdef int parent_given = rule.fragment.words - child_given
+        cdef int child_variables = self.right.variables - self.left.variables
+        cdef int parent_variables = rule.fragment.variables - child_variables + 1, words, i
+        cdef const Prefix* shorter
+        cdef const Prefix* longer
+        cdef Split* split
+        for i in range(self.count):
+            split = &self.splits[i]
+            shorter, longer = prefixes + split.first_word, prefixes + split.end_word
+            words = split.end_word - split.first_word
+            split.parent_base = product(
+                product(parent, quotient(shorter.parent, longer.parent)),
+                length_weight(base, parent_given, rule.words - words, parent_variables),
+            )
+            split.child_base = product(
+                product(child, quotient(longer.child, shorter.child)),
+                length_weight(base, child_given, words, child_variables),
+            )
+
+
+cdef inline Key sliced(Key shorter, Key longer, Key power) noexcept nogil:
+    """The hash of what lies between two prefixes. `power` is that of its length."""
+    return longer - shorter * power
+
+
+cdef inline Key replaced(Key shorter, uint32_t symbol, Key longer, Key power) noexcept nogil:
+    """What a hash gains if one symbol replaces that slice. `power` is that of the length after."""
+    return (extended(shorter, symbol) - longer) * power

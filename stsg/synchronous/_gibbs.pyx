@@ -116,8 +116,6 @@ cdef class GibbsMoves(Moves):
         cdef int i
         for i in range(held):
             count -= key >> 64 == self.held[i] >> 64  # among so few, 64 bits tell rules apart
-        if base.factor < 1e-120:  # a product of two such could underflow
-            base = Weight(1, logarithm(base))
         if base.scale != 0 and count:
             base = Weight(base.factor * exp(base.scale), 0)
         return Weight(dish_weight(process, count, 0, base.factor), base.scale)
@@ -172,7 +170,7 @@ cdef class GibbsMoves(Moves):
         cdef bint repeats
         for i in range(count):
             split = &self.outcomes.splits[i]
-            repeats = split.child == split.parent  # the parent rule is drawn first
+            repeats = split.child >> 64 == split.parent >> 64  # the parent rule is drawn first
             weight[i] = product(
                 self._weigh(&upper, split.parent, split.parent_base, 2, 0),
                 self._weigh(&lower, split.child, split.child_base, 2, repeats),

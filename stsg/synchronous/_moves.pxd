@@ -81,7 +81,14 @@ cdef inline double normalise(Weight* weights, int count, double power) noexcept 
     The factors are brought to the greatest scale, which cancels in a draw.
     """
     cdef double top = -INFINITY, total = 0
+    cdef bint is_plain = power == 1
     cdef int i
+    for i in range(count):
+        is_plain &= weights[i].scale == weights[0].scale
+        total += weights[i].factor
+    if is_plain:
+        return total
+    total = 0
     for i in range(count):
         if power != 1:
             weights[i] = Weight(1, logarithm(weights[i]) * power)

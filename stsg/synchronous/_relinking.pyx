@@ -7,8 +7,9 @@ from libcpp.vector cimport vector
 import numpy as np
 
 from stsg._vectors cimport drain
-from stsg.synchronous._base cimport Base, Mixture, Scorer, mixture_for, translation
+from stsg.synchronous._base cimport Base, Mixture, Scorer, mixture_for
 from stsg.synchronous._pairs cimport Pair, Span, find_owners, find_preterminals
+from stsg.synchronous._word_pairs cimport value_of
 
 
 def vote_on_links(Scorer scorer not None, list samples):
@@ -61,7 +62,7 @@ cdef int add_links(
     const int32_t* word_owner,
 ) except -1 nogil:
     """One sample's votes, as `refined_links` describes them."""
-    cdef int position, link = 0, leaf, best, in_rule
+    cdef int position, link = 0, leaf, best, in_rule, given, word
     cdef size_t before
     cdef double probability, highest
     cdef Mixture mixture
@@ -78,11 +79,13 @@ cdef int add_links(
         for leaf in range(leaves):
             if node_owner[preterminal[leaf]] == word_owner[position]:
                 in_rule += 1
-                probability = translation(base, pair.word[preterminal[leaf]], pair.string[position])
+                given, word = pair.word[preterminal[leaf]], pair.string[position]
+                probability = value_of(&base.linked, given, word)
+                probability += base.backoff[given] * base.string_word[word].unigram
                 if probability > highest:
                     best, highest = leaf, probability
-        mixture = mixture_for(base, in_rule)
+        mixture = mixture_for(base, in_rule, 0)
         probability = base.string_word[pair.string[position]].null
-        if mixture.translations * highest > mixture.null * probability:
+        if mixture.linked * highest > mixture.null * probability:
             votes.push_back(position << 16 | best)
     return 0

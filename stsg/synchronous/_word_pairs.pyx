@@ -20,6 +20,9 @@ cdef class WordPairs:
             bits += 1
         self.columns = np.asarray(given), np.asarray(word), np.asarray(value)
 
+    def __getitem__(self, pair):
+        return value_of(&self.table, pair[0], pair[1])
+
     def __reduce__(self):
         """To be sent to a cluster's workers."""
         return WordPairs, self.columns
@@ -28,8 +31,8 @@ cdef class WordPairs:
         """For each bucket, try displacements until all its keys land in empty cells."""
         self.storage.clear()
         resize_table(self.storage, 1ULL << bits)
-        self.displacements.assign(1ULL << (bits - 2), 0)
-        self.table = Cells(self.storage.data(), self.displacements.data(), 64 - bits, 66 - bits)
+        self.buckets.assign(1ULL << (bits - 2), Bucket(0, 0))
+        self.table = Cells(self.storage.data(), self.buckets.data(), 64 - bits, 66 - bits)
         buckets = (np.asarray(keys) >> self.table.bucket_shift).astype(np.intp)
         sizes = np.bincount(buckets)[buckets]
         cdef const Py_ssize_t[::1] bucket = buckets, size = sizes
@@ -55,6 +58,8 @@ cdef class WordPairs:
                         self.storage[cell_of(&self.table, keys[order[item]], moved)].key = 0
                 else:
                     return False
-                self.displacements[bucket[order[first]]] = moved
+                self.buckets[bucket[order[first]]].displacement = moved
+                for item in range(first, first + count):
+                    self.buckets[bucket[order[first]]].marks |= 1 << mark_of(keys[order[item]])
                 first += count
         return True

@@ -5,14 +5,15 @@ of turns: in each, every shard takes in the others' changes from the turn before
 """
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stsg.pitman_yor import Restaurants
+from stsg.runs.threads import ThreadPool
 from stsg.synchronous._base import Scorer
 from stsg.synchronous._gibbs import GibbsMoves
 from stsg.synchronous._moves import shuffle
@@ -117,17 +118,17 @@ class LocalShards:
             Shard(k, pairs, base, derivations, np.arange(k, pairs.count, count, dtype=np.int64))
             for k in range(count)
         ]
-        self._pool = ThreadPoolExecutor(count)
+        self._pool = ThreadPool(count)
         self.run(Sweep(self.batches))
 
     def run(self, sweep: Sweep) -> int:
-        first, *others = self.members
         changes: list[bytes] = []
         sent = 0
         for turn in sweep.turns:
-            turns = [self._pool.submit(each.take_turn, sweep, turn, changes) for each in others]
-            changes = [first.take_turn(sweep, turn, changes), *(each.result() for each in turns)]
-            sent += sum(map(len, changes)) * len(others)
+            # Even a lone shard works on the pool, so that this thread hears Ctrl-C.
+            take_turn = partial(Shard.take_turn, sweep=sweep, turn=turn, changes=changes)
+            changes = list(self._pool.map(take_turn, self.members))
+            sent += sum(map(len, changes)) * (len(self.members) - 1)
         return sent
 
     def ask(self, question: Callable[[Restaurants], Answer]) -> Answer:

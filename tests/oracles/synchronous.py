@@ -230,3 +230,31 @@ def joined_rules(tree, tokens, state, limits, shape):
                 continue
             if not chosen or (fits and few and variables <= limits.variables):
                 yield ((fragment[0], *leaves) if shape.flat else fragment), string
+
+
+def rule_links(tree, tokens, links, state, root):
+    """The minimal rule's links, as (leaf, symbol): both count words and variables."""
+    below = [path for path in state if path != root and is_below(path, root)]
+    variables = [p for p in below if not any(p != q and is_below(p, q) for q in below)]
+    words = tree.treepositions("leaves")
+    own = [w for w in words if is_below(w, root) and not any(is_below(w, v) for v in variables)]
+    leaves = sorted(variables + own)
+    covered = {position for path in variables for position in range(*state[path])}
+    free = set(range(*state[root])) - covered
+    symbols = sorted(free | {state[path][0] for path in variables})
+    return [
+        (leaves.index(words[j]), symbols.index(i))
+        for i, j in links
+        if i in free and words[j] in own
+    ]
+
+
+def link_counts(pairs):
+    """By linked (tree word, string word); and by (side, word, whether it has a link)."""
+    together, occurrences = Counter(), Counter()
+    for tree, tokens, links in pairs:
+        together.update((tree.leaves()[j], tokens[i]) for i, j in links)
+        for side, words, end in ("string", tokens, 0), ("tree", tree.leaves(), 1):
+            linked = {link[end] for link in links}
+            occurrences.update((side, word, k in linked) for k, word in enumerate(words))
+    return together, occurrences

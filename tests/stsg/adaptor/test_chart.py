@@ -1,10 +1,12 @@
 import math
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from stsg.adaptor._chart import Chart
+from stsg.adaptor._dense import DenseFill
 from stsg.adaptor._yields import Yields
 from stsg.adaptor.compiled import compile_grammar
 from stsg.adaptor.grammar import Adaptor, Grammar, Rule, Token
@@ -54,6 +56,24 @@ def test_every_domain_matches_the_naive_inside_weight(opens_tables):
             found = math.exp(chart.log_total(tokens, yields, best=True))
             assert found == pytest.approx(best, rel=1e-9, abs=0), seed
     assert derived > 100
+
+
+def test_the_dense_pass_matches_the_chart_across_its_blocks():
+    text = """S -> Words [1]
+        Words -> Word Words [0.6] | Word [0.4]
+        Word -> Run Vowel Run [0.5] | Vowel [0.2] | Run [0.3]
+        Run -> Sound Run [0.5] | Sound [0.5]
+        Sound -> 'a' [0.3] | 'b' [0.7]
+        Vowel -> 'a' [1]"""
+    grammar = replace(parse_grammar(text), adaptors={"Word": Adaptor()}).grounded(VOCABULARY)
+    compiled, yields, rng = compile_grammar(grammar, VOCABULARY), Yields(), random.Random(1)
+    for _ in range(30):
+        yields.add(0, np.array(rng.choices([0, 1], k=rng.randint(1, 9)), np.int32), rng.random())
+    chart, dense = Chart(compiled), DenseFill(Chart(compiled))
+    for length in rng.sample(range(1, 43), 42):
+        tokens = rng.choices([0, 1], k=length)
+        expected = pytest.approx(chart.log_total(tokens, yields), abs=1e-12)
+        assert dense.log_total(tokens, yields) == (expected, length < 40)
 
 
 @pytest.mark.parametrize("words", ["Word Words", "Words Word"])
