@@ -172,7 +172,7 @@ def tuned_model(
 
     def build() -> Grammar:
         blocks = table_blocks(run, table, None, Resources(threads), progress)
-        return Grammar.from_table(RuleTable.joined(list(blocks)), table.tree_side)
+        return Grammar.from_table(RuleTable.joined(blocks), table.tree_side)
 
     grammar = stages.get("grammar", [run.settings, table], build, Grammar.save, Grammar.load)
     decoder = Decoder(grammar, lm, table.tree_side, settings.search, threads)

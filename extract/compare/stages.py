@@ -203,7 +203,7 @@ class Trial:
             shape = get_format(self._settings.table_format, side).shape
             resources = Resources(self._experiment.threads)
             blocks = table_blocks(self.run, system.options, shape, resources, self._progress)
-            table = RuleTable.joined(list(blocks))
+            table = RuleTable.joined(blocks)
         else:
             self._progress("reading the table", 0, None)
             table = read_table(system.path, system.format, side, system.features)

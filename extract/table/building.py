@@ -73,7 +73,7 @@ def build_table(
     options = for_format(run.directed(options), run.settings, run.is_parser_free)
     shape = shape or get_format(options.format, options.tree_side).shape
     test_input = read_filter(run, options)
-    table = RuleTable.joined(list(table_blocks(run, options, shape, Resources(), progress)))
+    table = RuleTable.joined(table_blocks(run, options, shape, Resources(), progress))
     return filtered(table, test_input, shape)
 
 

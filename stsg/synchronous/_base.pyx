@@ -6,10 +6,10 @@ from libc.math cimport lgamma
 import numpy as np
 
 from stsg._key_index cimport KeyIndex
-from stsg._keys cimport fill_powers
+from stsg._keys cimport fill_powers, prefetch
 from stsg.synchronous._pairs cimport prefetch_items
 from stsg.synchronous._weights cimport multiply, product
-from stsg.synchronous._word_pairs cimport WordPairs, given_key, value_at, word_key
+from stsg.synchronous._word_pairs cimport WordPairs, cell_of, given_key, value_at, word_key
 
 
 def number_productions(Pairs pairs not None, const int32_t[::1] head):
@@ -101,6 +101,8 @@ cdef class Scorer:
             )
         for node in range(self.pair.nodes):
             self.set_span(node, self.span[node])
+        if self.base.lexical:
+            prefetch_lexicon(self)
 
     cdef void set_span(self, int node, Span span) noexcept nogil:
         cdef Part variable = Part(0, 0, 0, VARIABLE_SYMBOL, self.pair.size[node], 0, 1, span)
@@ -118,6 +120,8 @@ cdef class Scorer:
         prefetch_items(self.all_spans + pair.first_node, pair.nodes)
         prefetch_items(&self.all_productions[pair.first_node], pair.nodes)
         prefetch_items(pair.string, pair.length)
+        prefetch_items(pair.link_string, pair.links)
+        prefetch_items(pair.link_tree, pair.links)
 
     cdef ScoredRule rule_at(self, int root) noexcept nogil:
         cdef const Base* base = &self.base
@@ -152,4 +156,23 @@ cdef class Scorer:
             fragment_key(fragment.key) + string,
             product(weight, length_weight(base, fragment.words, words, fragment.variables)),
             self.pair.label[root],
+        )
+
+
+cdef void prefetch_lexicon(Scorer scorer) noexcept nogil:
+    """The cells of the pair's linked words: the sampler is sure to need them, and most are rare."""
+    cdef const Pair* pair = &scorer.pair
+    cdef const Cells* table = &scorer.base.linked
+    cdef TreeWord* tree_words = scorer.tree_words.data()
+    cdef int node, link, position, words = 0
+    cdef uint64_t key
+    for node in range(pair.nodes):
+        tree_words[words] = scorer.expanded[node].word
+        words += scorer.expanded[node].words
+    for position in range(pair.length):
+        prefetch(scorer.base.string_word + pair.string[position])
+    for link in range(pair.links):
+        key = tree_words[pair.link_tree[link]] + word_key(pair.string[pair.link_string[link]])
+        prefetch(
+            table.cells + cell_of(table, key, table.buckets[key >> table.bucket_shift].displacement)
         )

@@ -1,13 +1,13 @@
 """The scored rule table, as flat integer arrays."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from corpora.arrays import renumber, starts
+from corpora.arrays import renumber
 
 if TYPE_CHECKING:
     from nltk import Tree
@@ -136,20 +136,25 @@ class RuleTable:
         )
 
     @staticmethod
-    def joined(tables: Sequence["RuleTable"]) -> "RuleTable":
-        """The rules of tables that have the same vocabularies and features, one after another."""
-        columns: dict[str, Any] = {}
-        for name, value in vars(tables[0]).items():
-            if isinstance(value, np.ndarray):
-                pieces = [getattr(table, name) for table in tables]
-                is_start = name.endswith("_start")
-                whole = np.concatenate([np.diff(each) for each in pieces] if is_start else pieces)
-                columns[name] = starts(whole) if is_start else whole
-        features = {
-            name: np.concatenate([table.features[name] for table in tables])
-            for name in tables[0].features
+    def joined(tables: Iterable["RuleTable"]) -> "RuleTable":
+        """The rules of tables that have the same vocabularies and features, one after another.
+
+        Columns grow in place, so tables that come from a generator are never all held twice.
+        """
+        rest = iter(tables)
+        first = next(rest)
+        arrays = {
+            name: value for name, value in vars(first).items() if isinstance(value, np.ndarray)
         }
-        return replace(tables[0], **columns, features=features)
+        columns: dict[str, Any] = {name: value.copy() for name, value in arrays.items()}
+        features = {name: values.copy() for name, values in first.features.items()}
+        for table in rest:
+            for name, column in columns.items():
+                more = getattr(table, name)
+                _extend(column, more[1:] + column[-1] if name.endswith("_start") else more)
+            for name, column in features.items():
+                _extend(column, table.features[name])
+        return replace(first, **columns, features=features)
 
     def roots(self) -> NDArray[np.int32]:
         """Each rule's root label."""
@@ -167,6 +172,13 @@ class RuleTable:
             fragment=np.where(is_word, tree_word << KIND_BITS | WORD, self.fragment),
             string=string,
         )
+
+
+def _extend(column: NDArray[Any], more: NDArray[Any]) -> None:
+    """The system moves a large array's pages, where a copy would need twice the memory."""
+    known = len(column)
+    column.resize(known + len(more), refcheck=False)
+    column[known:] = more
 
 
 def _row(start: NDArray[np.int64], items: NDArray[np.int32], index: int) -> list[int]:

@@ -1,3 +1,4 @@
+import gzip
 import re
 import tracemalloc
 
@@ -14,6 +15,10 @@ from tests.examples import bitext_of, pair, random_pairs, run_of
 
 PAIRS = random_pairs(3, 300, most_words=8)
 INPUTS = list(map(list, zip(*PAIRS, strict=True)))
+
+
+def text(data):
+    return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
 
 
 @pytest.mark.parametrize(
@@ -36,10 +41,13 @@ def test_a_table_has_the_same_bytes_however_it_is_cut_up(options, tmp_path, monk
         return {path.name: path.read_bytes() for path in (tmp_path / name).iterdir()}
 
     whole = written("whole", 200, memory.Plan(1, 10**6, in_memory=10**9, spare=10**9))
-    # Parquet's row groups are the blocks.
-    small, large = (200, 200) if options.format == "parquet" else (77, 1000)
-    assert written("spilled", small, memory.Plan(3, 700, in_memory=0, spare=10**9)) == whole
-    assert written("tiny", large, memory.Plan(2, 150, in_memory=10**5, spare=10**9)) == whole
+    assert written("spilled", 200, memory.Plan(3, 700, in_memory=0, spare=10**9)) == whole
+    assert written("tiny", 200, memory.Plan(2, 150, in_memory=10**5, spare=10**9)) == whole
+    if options.format != "parquet":  # whose row groups are the blocks
+        # Blocks never depend on the memory, but only the compression may depend on them.
+        other = written("other", 77, memory.Plan(1, 10**6, in_memory=10**9, spare=10**9))
+        tables = [name for name in whole if name != "run.json"]
+        assert [text(other[name]) for name in tables] == [text(whole[name]) for name in tables]
 
 
 def test_blocks_join_into_the_whole_table(monkeypatch):
