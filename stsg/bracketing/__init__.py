@@ -1,1 +1,1 @@
-"""Trees without a parser: word classes, and bracketings made from word links."""
+"""Trees without a parser, made from word links, and the word classes that guide them."""

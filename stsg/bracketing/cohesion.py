@@ -5,6 +5,9 @@ close in translation, and those on either side of a major boundary often move ap
 source position at each gap is predicted from the words around it, over the whole corpus.
 """
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,21 +21,24 @@ _PRIOR_GAPS = 5  # that agree with the estimate so far, added to those seen in e
 def cohesion(target: Sentences, links: Links) -> NDArray[np.float32]:
     """For the gap before each token: minus the expected log jump between such words."""
     gaps, jumps = _jumps(target, links)
-    word = target.word.astype(np.int64)
-    word_class = word_classes(target, _CLASSES)[word]
-    word_pair = np.unique(np.roll(word, 1) << 32 | word, return_inverse=True)[1]
-    expected = np.full(len(word), jumps.sum() / max(1, len(jumps)), np.float32)
-    # From the most general context to the most specific, each corrects what the others left.
-    for context in (
-        np.roll(word_class, 1) * _CLASSES + word_class,
-        np.roll(word, 1),
-        word,
-        word_pair,
-    ):
+    expected = np.full(len(target.word), jumps.sum() / max(1, len(jumps)), np.float32)
+    for context in _contexts(target):  # each corrects the error that the others left
         size, seen = context.max(initial=0) + 1, context[gaps]
         error = np.bincount(seen, jumps - expected[gaps], size)
         expected += (error / (np.bincount(seen, minlength=size) + _PRIOR_GAPS))[context]
     return -expected
+
+
+def _contexts(target: Sentences) -> Iterator[NDArray[np.integer[Any]]]:
+    """For the gap before each token, from the most general to the most specific: the classes on
+    both sides, the word before, the word after, and both words."""
+    word, before = target.word, np.roll(target.word, 1)
+    classes = word_classes(target, _CLASSES)
+    yield classes[before] * _CLASSES + classes[word]
+    yield before
+    yield word
+    both = before.astype(np.int64) << 32 | word
+    yield np.unique(both, return_inverse=True)[1]
 
 
 def _jumps(target: Sentences, links: Links) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
