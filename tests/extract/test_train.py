@@ -135,7 +135,7 @@ def test_links_have_the_sources_index_first_and_extra_sets_are_pooled(corpus):
 
 def test_a_comparison_scores_what_its_model_writes(corpus, tmp_path):
     languages = ["--source-lang", "xx", "--target-lang", "en"]
-    quick = ["--systems", "ghkm", "--rounds", "1", "--threads", "1", "-q"]
+    quick = ["--systems", "default:sweeps=2:learn=no", "--rounds", "1", "--threads", "1", "-q"]
     assert run(["compare", "--corpus", str(corpus), *languages, *quick, "-o", str(tmp_path)]) == 0
     report = json.loads((tmp_path / "report.json").read_text())
     (system,) = report["systems"]

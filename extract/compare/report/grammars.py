@@ -17,7 +17,7 @@ from extract.table.building import build_table
 from stsg.synchronous.rules import RuleTable
 
 LARGEST_SIZE = 8  # larger ones are counted with it
-_MINIMAL = TableOptions(format="text", tree_side="source", compose=1, ghkm_weight=0.0)
+_MINIMAL = TableOptions(format="text", compose=1, ghkm_weight=0.0)
 _VISIBLE = Spelling(visible, visible, visible, str)
 # `visible` leaves no control character in a token, so these can mark up a line.
 _NUMBER, _ARROW = "\0", "\1"
