@@ -95,7 +95,8 @@ class Grammar:
             are_strings = not Direction.of(facts["tree_side"]).reads_trees
             index = sort_by_path(arrays["source_start"], arrays["source"], are_strings)
             arrays["order"], arrays["shared"] = index
-        fields = {name: facts[name] for name in _FACTS} | {name: arrays[name] for name in _ARRAYS}
+        fields = {name: facts[name] for name in _FACTS}
+        fields.update({name: arrays[name] for name in _ARRAYS})
         features = {name: arrays[f"feature-{i}"] for i, name in enumerate(facts["features"])}
         return cls(**fields, features=features)
 

@@ -34,7 +34,7 @@ class Vocabulary:
     def places(self, words: Sequence[str]) -> NDArray[np.int32]:
         """Each word's index, or ABSENT. A bracket is found under any of its spellings."""
         found = self._exactly(words)
-        missing = np.flatnonzero(found == ABSENT)
+        missing = np.flatnonzero(found == ABSENT).tolist()
         found[missing] = self._exactly(spelled_as([words[i] for i in missing], self.words))
         return found
 

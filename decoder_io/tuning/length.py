@@ -12,6 +12,8 @@ _TOLERANCE = 0.03  # of the log length ratio; beyond it, a round is spent on the
 USUAL_SLOPE = 0.1  # of the log length, by the weight of `words`
 _LEAST_SLOPE = 0.01
 _LEAST_PROBE, _REACH = 0.3, 1.5  # changes of that weight
+_FAR = 0.3  # of the log length ratio
+_MOST_RESCUES = 8
 
 
 class LengthControl:
@@ -24,6 +26,20 @@ class LengthControl:
         self._weights: Vector = np.empty(0)
         self._features: Vector = np.empty(0)
         self._excess = 0.0
+        self._rescues: list[float] = []  # the log length ratios that called for one
+
+    def rescue(self, weights: Vector, ratio: float) -> Vector | None:
+        """Weights to start from instead, while the length is too far out for slopes to hold.
+
+        Under too large a bonus for words, a chart inserts them without end. This is a bisection.
+        """
+        excess, earlier = float(np.log(max(ratio, 0.1))), self._rescues
+        is_stuck = bool(earlier) and earlier[-1] == excess
+        if abs(excess) < _FAR or is_stuck or len(earlier) == _MOST_RESCUES:
+            return None
+        earlier.append(excess)
+        halvings = np.count_nonzero(np.cumsum(np.sign(earlier) != np.sign(earlier[0])))
+        return self._shifted(weights, -np.copysign(_REACH / 2**halvings, excess))
 
     def observe(self, weights: Vector, features: Vector, ratio: float) -> None:
         """Takes the summed features of the best translations, and their length ratio."""

@@ -35,6 +35,7 @@ _USUAL_NORM = 5.0  # the start is scaled to this, which changes no translation
 _SETTLED, _CONVERGED = 1.0, 0.1
 # A chart's lists are too narrow ever to settle so. It is enough that these rounds gain less BLEU.
 _PATIENCE, _LEVEL = 3, 0.1
+_ASTRAY = 0.95  # last weights with less than this share of the best round's BLEU are given up
 # BLEU is nearly flat below the references' length, so its own penalty would leave the length loose.
 _BREVITY_STRENGTH = 1.5
 _BREVITY_SOFTNESS = 0.005
@@ -68,19 +69,32 @@ def tune_weights(
     """
     names = list(start)
     pool = Pool(names, references)
+    if not settings.rounds:
+        return Tuned(dict(start), [])
     length = LengthControl(names.index("words")) if "words" in names else None
     optimiser = _Optimiser(names, length_target)
-    # The optimiser's weights; the decoder's differ from them in that of `words`.
-    weights = smooth = np.array(list(start.values()), np.float64)
-    if settings.rounds:
-        weights = smooth = weights * _USUAL_NORM / (np.linalg.norm(weights) or 1)
+
+    def named(weights: Vector) -> dict[str, float]:
+        return dict(zip(names, weights.tolist(), strict=True))
+
+    def decode(weights: Vector, size: int) -> tuple[float, float, Vector]:
+        counts, features = pool.add(decoder.n_best(named(weights), size))
+        return *_bleu_and_ratio(counts), features
+
+    weights = np.array(list(start.values()), np.float64)
+    weights = weights * _USUAL_NORM / (np.linalg.norm(weights) or 1)
+    smooth = weights  # the optimiser's; the decoder's differ from them in that of `words`
     rounds: list[Round] = []
+    tried: list[Vector] = []
     progress("Tuning", 0, settings.rounds)
     for number in range(1, settings.rounds + 1):
         began = time.perf_counter()
-        lists = decoder.n_best(dict(zip(names, weights.tolist(), strict=True)), settings.n_best)
-        counts, features = pool.add(lists)
-        bleu, ratio = _bleu_and_ratio(counts)
+        bleu, ratio, features = decode(weights, settings.n_best)
+        while length and number == 1 and (nearer := length.rescue(weights, ratio)) is not None:
+            weights = smooth = nearer
+            pool = Pool(names, references)
+            bleu, ratio, features = decode(weights, settings.n_best)
+        tried.append(weights)
         if length:
             length.observe(weights, features, ratio / length_target)
         if length and number < settings.rounds and (probe := length.probe()) is not None:
@@ -91,8 +105,11 @@ def tune_weights(
         rounds.append(Round(bleu, ratio, time.perf_counter() - began))
         progress("Tuning", number, settings.rounds, f"BLEU {bleu:.2f}, length ratio {ratio:.3f}")
         if optimiser.converged or _is_level(rounds, optimiser.last_steps, length_target):
-            break
-    return Tuned(dict(zip(names, weights.tolist(), strict=True)), rounds)
+            return Tuned(named(weights), rounds)
+    # The rounds ran out, so the last step may have been a long one.
+    best = int(np.argmax([each.bleu for each in rounds]))
+    went_astray = decode(weights, 1)[0] < _ASTRAY * rounds[best].bleu
+    return Tuned(named(tried[best] if went_astray else weights), rounds)
 
 
 def _is_level(rounds: list[Round], last_steps: int, length_target: float) -> bool:

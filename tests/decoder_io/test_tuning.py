@@ -178,6 +178,31 @@ def test_tuning_stops_once_bleu_is_level_though_the_lists_never_settle():
     assert len(tuned.rounds) < 12
 
 
+def test_one_round_is_enough_to_stop_a_decoder_that_inserts_words_without_end():
+    class Inserter(NoisyCopier):
+        def n_best(self, weights, size):
+            lists = [
+                [(words + ["x"] * n, {"errors": 0, "noise": 0, "words": len(words) + n})]
+                for words in self.references
+                for n in [int(20 * max(0, weights["words"] - 1))]
+            ]
+            return NBest.from_lists(NAMES, lists)
+
+    decoder, start = Inserter(20), {"errors": 0, "noise": 0, "words": 5}
+    tuned = tune_weights(decoder, start, [read_sentences(decoder.references)], TuningSettings(1))
+    assert decoder.score(tuned.weights).length_ratio < 1.35
+
+
+def test_a_last_step_that_goes_astray_is_given_up():
+    class Treacherous(NoisyCopier):
+        def n_best(self, weights, size):
+            return super().n_best(weights if weights["noise"] == 0 else {"errors": 1}, size)
+
+    decoder, start = Treacherous(20), {"errors": -1, "noise": 0}
+    tuned = tune_weights(decoder, start, [read_sentences(decoder.references)], TuningSettings(1))
+    assert tuned.weights == {"errors": -5, "noise": 0}
+
+
 def test_tuning_is_repeatable():
     decoder = NoisyCopier(20)
     arguments = decoder, dict.fromkeys(NAMES, 0.5), [read_sentences(decoder.references)]
