@@ -147,6 +147,9 @@ class Job:
                 "never replaces; choose another folder"
             )
         self._kind.check(output, manifest)
+        shutil.rmtree(output / PARTIAL, ignore_errors=True)  # the results of a job that was killed
+        if not ownership.own_files(output, manifest)[:-1] and not (output / NEXT).exists():
+            return  # it had stored nothing
         if not (resume or overwrite):
             raise StsgError(
                 f"{output} already holds work; choose another folder, replace it with --overwrite "
@@ -170,15 +173,18 @@ class Job:
         if (self._work / REPORT).exists() or not self._work.exists():
             return
         manifest = read_json(self._work / MANIFEST)
-        kept = list(ownership.kept_files(self._work, manifest))
-        if self._work == self._output:
-            if not kept:
-                (self._work / MANIFEST).unlink()
-                for path in sorted(self._work.rglob("*"), reverse=True):
-                    with suppress(OSError):
-                        path.rmdir()
-        elif all(_is_shared(path, self._output / path.relative_to(self._work)) for path in kept):
-            shutil.rmtree(self._work)
+        ownership.remove_files(list(ownership.result_files(self._work, manifest)), self._work)
+        # These include the unfinished work of the jobs within this one.
+        left = {path.relative_to(self._work) for path in ownership.files_under(self._work)}
+        left.remove(Path(MANIFEST))
+        if self._work != self._output:
+            if all(_is_shared(self._work / name, self._output / name) for name in left):
+                shutil.rmtree(self._work)
+        elif not left:
+            (self._work / MANIFEST).unlink()
+            for path in sorted(self._work.rglob("*"), reverse=True):
+                with suppress(OSError):
+                    path.rmdir()
 
 
 @contextmanager

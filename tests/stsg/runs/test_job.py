@@ -1,5 +1,6 @@
 import json
 import logging
+import shutil
 from pathlib import Path
 
 import pytest
@@ -172,3 +173,48 @@ def test_warnings_are_in_the_report():
         job.begin({}, {})
         logging.getLogger("corpora.any").warning("%d odd lines", 3)
         assert job.finish({})["warnings"] == ["3 odd lines"]
+
+
+def test_the_unfinished_work_of_an_inner_job_outlives_the_outer(tmp_path):
+    def outer(sweeps, fails=False):
+        with open_job(tmp_path, KIND, resume=True) as job:
+            job.begin({}, {})
+            run(job.keep("inner"), {"sweeps": sweeps}, fails=fails, resume=True)
+            job.finish({})
+
+    outer(2)
+    with pytest.raises(KeyboardInterrupt):
+        outer(3, fails=True)
+    outer(4)
+    assert (tmp_path / "inner/state").read_text().split() == ["2", "3", "4"]
+
+
+@pytest.mark.parametrize("keeps", [False, True])
+def test_a_killed_job_leaves_nothing_in_the_way(tmp_path, keeps):
+    with open_job(tmp_path / "live", KIND) as job:
+        job.begin({}, {})
+        (job.results / "half").write_text("")
+        if keeps:
+            write_lines(job.keep("state"), [])
+        killed = shutil.copytree(tmp_path / "live", tmp_path / "killed")
+    run(killed, overwrite=keeps)
+    assert texts(killed) == {"state": "2\n", "table": "one"}
+
+
+def test_a_first_result_that_is_stopped_on_its_way_in_can_be_made_again(tmp_path, monkeypatch):
+    def move_one(source, folder):
+        (source / "table").replace(folder / "table")
+        raise KeyboardInterrupt
+
+    def export():
+        with open_job(tmp_path, KIND) as job:
+            job.begin({}, {})
+            (job.results / "table").write_text("one")
+            job.finish({})
+
+    with monkeypatch.context() as patch:
+        patch.setattr("stsg.runs.ownership.move_files", move_one)
+        with pytest.raises(KeyboardInterrupt):
+            export()
+    export()
+    assert texts(tmp_path) == {"table": "one"}
