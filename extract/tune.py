@@ -121,7 +121,7 @@ def tune_model(
         ngrams = language_model(text, lm, lm_order or usual_order(run.recipe), encoding, progress)
 
         settings = ModelSettings(None, ngrams.order, table, search, tuning, lm_classes)
-        inputs = {"tuning_set": held_out.checksum, "lm": digest(*_content(ngrams))}
+        inputs = {"tuning_set": held_out.checksum, "lm": lm_checksum(ngrams)}
         recorded = flat_settings(settings) | {"start": weights, "run": run.report["settings"]}
         job.begin(recorded, run.report["inputs"] | inputs)
         compiled = with_classes(ngrams.compiled, text, lm_classes)
@@ -204,6 +204,6 @@ def flat_settings(settings: ModelSettings) -> dict[str, Any]:
     return flat | {"lm_order": settings.lm_order, "lm_classes": settings.lm_classes}
 
 
-def _content(lm: NgramModel) -> list[object]:
-    """What was read, whatever the form of its file."""
-    return [lm.words, lm.prefix, lm.word, lm.log_prob, lm.backoff]
+def lm_checksum(lm: NgramModel) -> str:
+    """Of what was read: its file may be a pipe, which cannot be read again."""
+    return digest(lm.words, lm.prefix, lm.word, lm.log_prob, lm.backoff)

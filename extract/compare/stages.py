@@ -33,10 +33,13 @@ from extract.settings import Settings
 from extract.stages import Facts, Stages, digest, file_checksum
 from extract.table.building import Resources, table_blocks
 from extract.training_text import TrainingText
-from extract.tune import language_model, length_to_tune_for, usual_order
+from extract.tune import language_model, length_to_tune_for, lm_checksum, usual_order
 from stsg.runs.job import Job, is_finished, open_job
 from stsg.runs.progress import Progress
 from stsg.synchronous.rules import RuleTable
+
+# The last release that changed what a run's table, the tuner or the decoder gives.
+_SAME_TRANSLATIONS_SINCE = "0.3.0"
 
 
 @dataclass
@@ -87,7 +90,9 @@ class Experiment:
         """All that a translation depends on, besides the table, the weights and the input."""
         settings = self.settings
         return [
-            file_checksum(settings.lm) if settings.lm else [*self.training, self.lm_order],
+            _SAME_TRANSLATIONS_SINCE,
+            self.training,
+            lm_checksum(self.given_lm) if self.given_lm else self.lm_order,
             self.program and file_checksum(self.program),
             [settings.decoder, settings.tree_side, settings.search],
         ]

@@ -1,6 +1,7 @@
 import gzip
 import json
 import shutil
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -20,6 +21,7 @@ from extract.compare.settings import CompareSettings
 from extract.compare.systems import parse_systems
 from extract.exporting import export_grammar
 from extract.settings import TableOptions
+from stsg_cli.commands import run
 
 QUICK = CompareSettings(
     systems=["ghkm-minimal", "ghkm", "default:sweeps=2"],
@@ -240,3 +242,30 @@ def test_baselines_have_the_class_model_only_on_request(corpus, tmp_path, monkey
         report = compare(corpus, tmp_path, systems=systems, lm_classes=count)
         assert ["class_lm" in each["weights"] for each in report["systems"]] == expected
         assert ("used only by sampled." in " ".join(score_notes(report))) == (count is None)
+
+
+def test_a_rerun_that_fails_keeps_the_report_and_translations(corpus, finished, moved, tmp_path):
+    assert run(["lm", str(corpus / "train.en.gz"), "-o", str(tmp_path / "english.arpa")]) == 0
+    before = {path: path.read_bytes() for path in moved.rglob("*") if path.is_file()}
+    for name, message in [("absent.arpa", "No such file"), ("english.arpa", "other language")]:
+        with pytest.raises(StsgError, match=message):
+            compare(corpus, moved, lm=tmp_path / name)
+        assert {path: path.read_bytes() for path in moved.rglob("*") if path.is_file()} == before
+
+
+def test_a_language_model_from_a_pipe_is_known_by_its_content(corpus, moved, tmp_path, monkeypatch):
+    tuned = count_calls(monkeypatch, stages, "tune_weights")
+    for order in ("1", "2"):
+        arpa = tmp_path / order
+        assert run(["lm", str(corpus / "train.xx.gz"), "--order", order, "-o", str(arpa)]) == 0
+        with subprocess.Popen(["cat", arpa], stdout=subprocess.PIPE) as cat:
+            compare(corpus, moved, systems=["ghkm"], lm=f"/dev/fd/{cat.stdout.fileno()}")
+    assert len(tuned) == 2
+
+
+def test_a_folder_may_hold_dependency_trees(tmp_path):
+    for name in ("train.conllu", "train.xx", "dev.conllu", "dev.xx"):
+        (tmp_path / name).touch()
+    found = Inputs().filled_from(tmp_path, "source", QUICK.corpus, None)
+    assert (found.trees.name, found.strings.name) == ("train.conllu", "train.xx")
+    assert (found.dev_input.name, found.dev_references[0].name) == ("dev.conllu", "dev.xx")

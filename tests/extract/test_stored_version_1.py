@@ -37,6 +37,7 @@ def test_a_comparison_keeps_its_runs_and_gains_models(tmp_path):
     )
     assert [each["run"] for each in report["systems"]] == [each["run"] for each in before]
     assert not [stage for stage in stages if stage.endswith("sampling")]
+    assert "ghkm: translating test" in stages  # the tuner and the decoder have changed since
     for system in report["systems"]:
         lines = extract.Model.load(folder / system["model"]).translate(CORPUS / "test.tree")
         assert list(lines) == (folder / system["hypotheses"]).read_text().splitlines()

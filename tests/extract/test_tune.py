@@ -7,8 +7,10 @@ from corpora.demo import write_demo_corpus
 from corpora.errors import StsgError
 from corpora.text import read_lines
 from decoder_io.bleu import score
+from decoder_io.export import Export
 from decoder_io.model import Model
 from decoder_io.tuning.settings import TuningSettings
+from extract import Run, build_table, export_grammar
 from extract.job import Extraction
 from extract.settings import Settings, TableOptions
 from extract.tune import tune
@@ -130,3 +132,45 @@ def test_unreadable_models_are_refused(model, tmp_path, name, change, message):
 def test_a_run_is_not_a_model(corpus):
     with pytest.raises(StsgError, match="`stsg tune` makes one"):
         Model.load(corpus / "run")
+
+
+@pytest.fixture(scope="module")
+def sampled(corpus):
+    """A small run, whose own table is tree-to-string."""
+    texts = [list(read_lines(corpus / f"demo/train.{x}.gz"))[:60] for x in ("tree", "xx", "align")]
+    table = TableOptions("travatar", "source")
+    Extraction(settings=Settings(sweeps=1), table=table, threads=1).run(*texts, corpus / "sampled")
+    return corpus / "sampled"
+
+
+def untuned(corpus, run, **options):
+    files = corpus / "dev.tree", corpus / "dev.xx"
+    return tune(run, *files, tuning=TuningSettings(rounds=0), threads=1, **options)
+
+
+def test_the_direction_is_that_of_the_runs_own_table(corpus, sampled):
+    assert untuned(corpus, sampled).model.grammar.tree_side == "source"
+    with pytest.raises(StsgError, match="--tree-side source"):
+        untuned(corpus, sampled, table=TableOptions(tree_side="target"))
+
+
+def test_a_format_for_people_keeps_learned_and_the_pruning(corpus, sampled):
+    usual, jsonl = (untuned(corpus, sampled, table=TableOptions(x)) for x in ("moses", "jsonl"))
+    assert jsonl.report == usual.report
+    assert "learned" in jsonl.model.weights
+    assert jsonl.report["settings"]["max_translations"] == 20
+
+
+def test_learned_is_fitted_once_for_a_run(corpus, sampled, tmp_path, monkeypatch):
+    monkeypatch.delattr("extract.table.learning.learn_traits")
+    export_grammar(sampled, tmp_path, TableOptions("moses", "source", compose=2), threads=1)
+    assert "learned" in Export.load(tmp_path).features
+    assert "learned" in untuned(corpus, sampled).model.weights
+
+
+def test_a_table_in_memory_is_filtered_as_an_export_is(corpus, sampled, tmp_path):
+    (tmp_path / "one").write_text(next(read_lines(corpus / "dev.xx")))
+    options = TableOptions("cdec", filter=tmp_path / "one")
+    report = export_grammar(sampled, tmp_path / "cdec", options, threads=1)
+    assert len(build_table(Run.load(sampled), options)) == report["rules_written"]
+    assert 0 < report["rules_written"] < report["rule_types"]
