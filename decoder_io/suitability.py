@@ -52,26 +52,38 @@ def _among(names: list[str], vocabulary: Collection[str]) -> NDArray[np.bool_]:
     return np.array([name in known for name in names], bool)
 
 
+def _uses(text: Trees | Sentences) -> NDArray[np.int64]:
+    """Of each word that has a letter: languages share the rest."""
+    uses = np.bincount(text.word[text.word != NO_WORD], minlength=len(text.words))
+    uses[[not any(map(str.isalpha, word)) for word in text.words]] = 0
+    return uses
+
+
+def is_other_language(
+    text: Trees | Sentences, expected: Collection[str], other: Collection[str]
+) -> bool:
+    """Whether its words are surely from the `other` vocabulary, not from the `expected` one."""
+    uses, ours, theirs = _uses(text), _among(text.words, expected), _among(text.words, other)
+    least = max(0.3 * uses.sum(), 5 * uses[ours & ~theirs].sum())
+    return bool(uses.sum() >= _MIN_WORDS and uses[theirs & ~ours].sum() > least)
+
+
 def _require_language(
     inputs: Trees | Sentences, source: Collection[str], target: Collection[str], table: str
 ) -> None:
-    words = inputs.words
-    uses = np.bincount(inputs.word[inputs.word != NO_WORD], minlength=len(words))
-    uses[[not any(map(str.isalpha, word)) for word in words]] = 0  # languages share the rest
+    words, uses = inputs.words, _uses(inputs)
     total = uses.sum()
     if total < _MIN_WORDS:
         return
-    in_source, in_target = _among(words, source), _among(words, target)
-    only_target = uses[in_target & ~in_source].sum()
-    if only_target > max(0.3 * total, 5 * uses[in_source & ~in_target].sum()):
-        form = "trees" if isinstance(inputs, Trees) else "sentences"
+    share = uses[_among(words, source)].sum() / total
+    if is_other_language(inputs, source, target):
         raise StsgError(
             f"the input is in the language that {table} translates into: it has "
-            f"{uses[in_target].sum() / total:.0%} of the words on its target side, and "
-            f"{uses[in_source].sum() / total:.0%} on its source side. Give {form} in the other "
-            "language, or make one for the other direction with --tree-side"
+            f"{uses[_among(words, target)].sum() / total:.0%} of the words on its target side, and "
+            f"{share:.0%} on its source side. Give input in the other language, or make a table "
+            "for the other direction"
         )
-    if (share := uses[in_source].sum() / total) < 0.5:
+    if share < 0.5:
         lowered = uses[_among([word.lower() for word in words], source)].sum() / total
         guess = (
             "not lower-cased" if lowered > 0.7 else "in another language, or tokenised otherwise"

@@ -164,11 +164,17 @@ def _share_known(text: Sentences, vocabulary: list[str]) -> float:
     return float(is_known[text.word].sum() / max(len(text.word), 1))
 
 
-def require_direction(reference: Sentences, source: Sentences, target: Sentences) -> None:
+def require_direction(
+    reference: Sentences, source: Sentences, target: Sentences, is_raw: bool
+) -> None:
     if _share_known(reference, source.words) > 0.25 + _share_known(reference, target.words):
+        advice = (
+            "With --tree-side target, the input is in the strings' language; "
+            "with --tree-side source, the reference is"
+        )
         raise StsgError(
-            "the reference is in the language to be translated from. With --tree-side target, the "
-            "input is in the strings' language; with --tree-side source, the reference is"
+            "the reference is in the language to be translated from. "
+            + ("It must be in the target's" if is_raw else advice)
         )
 
 

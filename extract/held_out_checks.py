@@ -46,7 +46,7 @@ def check_held_out(sets: Mapping[str, HeldOut], training: Bitext) -> None:
             dictionary = {word: plain_brackets(other) for word, other in dictionary.items()}
         _require_same_escapes(f"the {part} set's input", inputs, source)
         for reference, lines in zip(held_out.references, held_out.reference_lines, strict=True):
-            require_direction(reference, source, target)
+            require_direction(reference, source, target, held_out.raw is not None)
             _require_same_escapes(f"the {part} set's reference", reference, target)
             _require_related(part, held_out.source_lines, lines, dictionary)
         if max(np.diff(each.start).max() for each in held_out.references) < _BLEU_ORDER:

@@ -26,7 +26,7 @@ from extract.sampling import check_annealing, check_families, sample
 from extract.settings import CHECKPOINT_EVERY, Settings, TableOptions, default_threads
 from extract.stages import Stages
 from extract.table.building import LEARNED_FILES, Resources, for_format, prepare_filter
-from extract.table.memory import require_room
+from extract.table.memory import require_room, return_freed_memory
 from extract.training_text import ParsedText, RawText, TrainingText, files_of
 from stsg.runs.checkpoints import PATTERN
 from stsg.runs.files import DamagedFileError, write_lines
@@ -97,8 +97,12 @@ class Extraction:
         output: str | Path | None,
         inputs: Sequence[object] = (),
         linked: tuple[Corpus, Recipe] | None = None,
+        before_sampling: Callable[[Bitext, Recipe], None] = lambda *_: None,
     ) -> Run:
-        """`read` reads the `inputs`. `linked` is their corpus, if that has been made already."""
+        """`read` reads the `inputs`. `linked` is their corpus, if that has been made already.
+
+        `before_sampling` can check other input against the corpus, while little time is spent.
+        """
         limit = None if self.memory is None else parse_size(self.memory)
         reads = files_of(*inputs, self.table and self.table.filter)
         with (
@@ -136,6 +140,8 @@ class Extraction:
             stages.discard()
             has_own_tokens, reading = text.has_own_tokens, text.reading
             del text, stored
+            before_sampling(corpus.bitext, recipe)
+            return_freed_memory()
 
             run = self._sample(job, corpus, recipe, reading, threads, cluster)
             facts = {}

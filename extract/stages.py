@@ -20,7 +20,7 @@ Facts = dict[str, Any]
 
 FOLDER = "stages"
 _FACTS = Format("stsg-comparison-stage", 1)
-# The last release that changed what the same inputs and settings give. Any other reuses its stages.
+# The last release that changed what the same inputs and settings sample. Any other reuses its runs.
 _SAME_RESULTS_SINCE = "0.1.0"
 
 
@@ -63,8 +63,12 @@ class Stages:
         save: Callable[[Result, Path], None],
         load: Callable[[Path], Result],
         suffix: str = ".npz",
+        mapped: bool = False,
     ) -> Result:
-        return stored_or_made(self.path(name, key, suffix), compute, save, load)
+        """With `mapped`, a new result is loaded too, so that it takes no memory until used."""
+        path = self.path(name, key, suffix)
+        result = stored_or_made(path, compute, save, load)
+        return load(path) if mapped and path else result
 
     def facts(self, name: str, key: object, compute: Callable[[], Facts]) -> Facts:
         def load(path: Path) -> Facts:

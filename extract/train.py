@@ -2,27 +2,47 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
+from corpora.bitext import Bitext, Sentences
 from corpora.errors import StsgError
 from corpora.inputs import Source
 from corpora.raw.lines import read_raw_lines
 from corpora.raw.pairs import RawPairs, read_raw_pairs
+from corpora.recipe import Recipe
 from corpora.text import TextSource
 from decoder_io.ngram.arpa import read_arpa
 from decoder_io.ngram.classes import with_classes
-from decoder_io.ngram.model import CompiledModel
-from extract.held_out import RawSet, read_raw_set, require_suitable_input
+from decoder_io.ngram.model import CompiledModel, NgramModel
+from decoder_io.suitability import is_other_language
+from extract.held_out import (
+    HeldOut,
+    RawSet,
+    read_raw_set,
+    require_language,
+    require_suitable_input,
+    sides,
+)
 from extract.held_out_checks import check_held_out
 from extract.job import Extraction
 from extract.run import RUN_IN_TRAINING, TRAINING, facing, first_view
-from extract.stages import Stages, digest, file_checksum
+from extract.stages import Stages, digest
+from extract.table.memory import return_freed_memory
 from extract.train_settings import TrainSettings
 from extract.training_text import RawText, files_of
-from extract.tune import Tuning, flat_settings, language_model, tuned_model, usual_order
+from extract.tune import (
+    Tuning,
+    flat_settings,
+    language_model,
+    lm_checksum,
+    tuned_model,
+    usual_order,
+)
 from stsg.runs.job import is_finished, open_job
 from stsg.runs.progress import Progress, silent
 
@@ -91,47 +111,78 @@ def train_model(
         model = replace(settings.model, table=table.for_run(settings.sampling, text.is_parser_free))
         if model.lm and lm_text:
             raise StsgError("--lm-text adds to the language model that --lm would replace")
+        more = [read_raw_lines(each, encoding) for each in lm_text]
         given_lm = read_arpa(model.lm, encoding) if model.lm else None
-        lines = text.target_lines()
-        for each in lm_text:
-            lines += read_raw_lines(each, encoding)
+        later = _LaterInputs(tuning_set, [text.target_lines(), *more], given_lm)
 
         # What comes after the run may change: the run itself refuses all else.
-        later = flat_settings(model)
-        later_inputs = {
-            "tuning_set": digest(tuning_set),
-            "lm": file_checksum(model.lm) if model.lm else digest(lines),
-        }
+        later_settings, checksums = flat_settings(model), later.checksums()
         job.begin(
-            asdict(settings.sampling) | text.settings() | later,
-            text.checksums | later_inputs,
+            asdict(settings.sampling) | text.settings() | later_settings,
+            text.checksums | checksums,
             may_grow=["sweeps"],
-            may_change=[*later, *later_inputs],
+            may_change=[*later_settings, *checksums],
         )
         extraction = Extraction(
             settings=settings.sampling, table=None, threads=threads, resume=True, progress=progress
         )
-        run = extraction.run_text(lambda: text, job.keep(RUN_IN_TRAINING))
-
-        progress("Preparing the tuning set", 0, None)
-        held_out = tuning_set.prepared(run.recipe, threads)
-        check_held_out({"tuning": held_out}, first_view(run.bitext)[0])
-        require_suitable_input(held_out.input_for(run.recipe), run.bitext)
+        hand_over = [text].pop  # so that the lines are freed once they are tokenised
+        del pairs, text, more
+        prepare = partial(later.prepare, threads, progress)
+        run = extraction.run_text(hand_over, job.keep(RUN_IN_TRAINING), before_sampling=prepare)
         stages, order = Stages(job), model.lm_order or usual_order(run.recipe)
 
         def estimate() -> CompiledModel:
-            tokens = run.recipe.sentences(lines, text.direction.target, threads=threads)
-            words = language_model(tokens, given_lm, order, encoding, progress).compiled
-            return with_classes(words, tokens, model.lm_classes)
+            words = language_model(later.lm_text, given_lm, order, encoding, progress).compiled
+            return with_classes(words, later.lm_text, model.lm_classes)
 
-        key = [later_inputs["lm"], order, model.lm_classes]
-        lm = stages.get("lm", key, estimate, CompiledModel.save, CompiledModel.load)
-        trained, facts = tuned_model(run, lm, held_out, model, None, stages, threads, progress)
+        key = [checksums["lm"], order, model.lm_classes]
+        lm = stages.get("lm", key, estimate, CompiledModel.save, CompiledModel.load, mapped=True)
+        return_freed_memory()
+        trained, facts = tuned_model(
+            run, lm, later.held_out, model, None, stages, threads, progress
+        )
         if job.results:
             trained.save(job.results)
         stages.discard()
         of_run = {name: run.report[name] for name in ("pairs_used", "pairs_skipped", "skipped")}
         return Tuning(trained, job.finish(of_run | facts))
+
+
+@dataclass
+class _LaterInputs:
+    """What is needed only after sampling, but is tokenised and checked before it."""
+
+    tuning_set: RawSet
+    lm_lines: list[list[str]]  # the training text's, and then each further text's
+    given_lm: NgramModel | None
+    held_out: HeldOut = field(init=False)
+    lm_text: Sentences = field(init=False)
+
+    def checksums(self) -> dict[str, str]:
+        lm = lm_checksum(self.given_lm) if self.given_lm else digest(self.lm_lines)
+        return {"tuning_set": digest(self.tuning_set), "lm": lm}
+
+    def prepare(
+        self, threads: int | None, progress: Progress, training: Bitext, recipe: Recipe
+    ) -> None:
+        assert recipe.raw
+        progress("Preparing the tuning set", 0, None)
+        training, direction = first_view(training)[0], recipe.raw.direction
+        self.held_out = self.tuning_set.prepared(recipe, threads)
+        require_suitable_input(self.held_out.input_for(recipe), training)
+        check_held_out({"tuning": self.held_out}, training)
+
+        progress("Tokenising the language model's text", 0, None)
+        source, target = sides(training, direction)
+        for lines in self.lm_lines[1:]:
+            sample = recipe.raw.tokenize(lines[:: len(lines) // 1000 + 1], direction.target)
+            if is_other_language(sample, target.words, source.words):
+                raise StsgError("--lm-text is in the source language; it must be in the target's")
+        self.lm_text = recipe.raw.tokenize([*chain(*self.lm_lines)], direction.target, threads)
+        self.lm_lines = []
+        if self.given_lm:
+            require_language(self.given_lm, self.lm_text)
 
 
 def _hold_out(pairs: RawPairs) -> tuple[RawPairs, RawSet]:

@@ -47,8 +47,11 @@ class RawSteps:
 
     def tokenize(self, lines: Sequence[str], side: Side, threads: int | None = None) -> Sentences:
         chunks = [lines[i : i + _LINES_AT_ONCE] for i in range(0, len(lines), _LINES_AT_ONCE)]
-        blocks = map_chunks(partial(_token_block, self.language(side)), chunks, threads)
+        language = self.language(side)
+        blocks = map_chunks(partial(_token_block, language), chunks, threads)
         words, lengths, word = scan_tokens(blocks)
+        if chunks[1:] and isinstance(language, Language):
+            language.free_cache()
         return thin_sentences(Sentences(words, starts(lengths), word), np.ones(len(lines), bool))
 
     def parse(self, lines: Sequence[str], tokens: Sentences, how: Parsing) -> tuple[Trees, Mask]:
@@ -74,7 +77,7 @@ class RawSteps:
         if not self.parser_record:
             raise StsgError(
                 f"there is no parser for {self.language('tree').code} text: the trees were made "
-                "from word links, so they can only be the target (--tree-side target)"
+                "from word links, so they can only be the target"
             )
         if self.parser_record["kind"] == "command":
             raise StsgError(

@@ -19,7 +19,7 @@ def check(line):
 
 
 def test_input_in_the_target_language_is_refused():
-    with pytest.raises(StsgError, match=r"language that the model translates into.*--tree-side"):
+    with pytest.raises(StsgError, match=r"language that the model translates into.*direction"):
         check(ENGLISH)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import weakref
 from dataclasses import replace
 
 import pytest
@@ -163,3 +164,37 @@ def test_mistakes_are_refused_before_any_work(corpus, tmp_path, options, message
     with pytest.raises(extract.StsgError, match=message):
         train(corpus, tmp_path / "model", **options)
     assert not (tmp_path / "model").exists()
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        ({"tune_source": "dev.en", "tune_target": "dev.xx"}, "translates into"),
+        ({"tune_source": "dev.xx", "tune_target": "dev.xx"}, "reference is in the language"),
+        ({"lm_text": "dev.xx"}, "--lm-text is in the source language"),
+    ],
+)
+def test_text_in_the_wrong_language_is_refused_before_sampling(corpus, names, message):
+    options = {name: corpus / file for name, file in names.items()}
+    stages, lm_text = [], [options.pop("lm_text", corpus / "dev.en")]
+    with pytest.raises(extract.StsgError, match=message) as refusal:
+        train(corpus, None, lm_text=lm_text, progress=lambda x, *_: stages.append(x), **options)
+    assert "Sampling" not in stages
+    assert "--tree-side" not in str(refusal.value)
+
+
+def test_the_lines_are_freed_before_sampling(corpus, monkeypatch):
+    read, given = extract.train.RawText, []
+
+    def watched(pairs, *others):
+        given.append(weakref.ref(pairs))
+        return read(pairs, *others)
+
+    def stop(stage, *_):
+        if stage == "Sampling":
+            assert given[0]() is None
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(extract.train, "RawText", watched)
+    with pytest.raises(KeyboardInterrupt):
+        train(corpus, None, progress=stop)
