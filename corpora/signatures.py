@@ -103,7 +103,10 @@ def _is_conll(head: list[str]) -> bool:
     rows = [line for line in head if line[0] != "#"]
     if not rows:
         return head[0].startswith(("# sent_id =", "# text ="))
-    return bool(re.match(r"1\b", rows[0])) and _lines(_CONLL_ROW, 0.6)(rows)
+    # A line of ten tokens with numbers in it could pass for a row, but has no tabs and no "_".
+    has_blank_column = any(re.search(r"[ \t]_(?:[ \t]|$)", row) for row in rows)
+    is_marked = has_blank_column or ("\t" in rows[0] and any(map(str.isalpha, rows[0])))
+    return is_marked and bool(re.match(r"1\b", rows[0])) and _lines(_CONLL_ROW, 0.6)(rows)
 
 
 def _has_columns(head: list[str]) -> bool:

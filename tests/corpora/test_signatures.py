@@ -92,6 +92,8 @@ def test_the_dependency_reader_names_other_trees(saved):
         "a\tb\tc\nd\te\nf\tg\th\ti",
         "a b\tc",
         "1 2 3 4 5 6 7 8 9 10\n2 3\n4",
+        "1 2 3 4 5 6 7 8 9 .",
+        "1 in every five of the 30 men left .",
         "( a ) b\n( c ) d",
         "(a) first\n(b) second",
         "# 1\n% 2",
