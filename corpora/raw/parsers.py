@@ -19,10 +19,11 @@ from corpora.bitext import NO_WORD, ROOT_LABEL, Sentences, Trees
 from corpora.brackets import named_brackets, plain_brackets
 from corpora.convert import to_penn, to_tokens
 from corpora.dependencies import DependencySentence
+from corpora.entities import unescape
 from corpora.errors import InputError, StsgError
 from corpora.options import CorpusOptions
 from corpora.phrases import phrase_trees
-from corpora.raw.language import AnyLanguage
+from corpora.raw.language import AnyLanguage, TokenizedLanguage
 from corpora.raw.normalize import normalize
 from corpora.raw.parse_store import Progress, silent, stored_parses
 from corpora.raw.projection import overlaps, project_dependencies
@@ -68,6 +69,11 @@ class SpacyParser:
         self, lines: Sequence[str], tokens: Sentences, language: AnyLanguage, how: Parsing
     ) -> tuple[Trees, Mask]:
         """A tree over the tokens of each line, and where that is flat because the parse failed."""
+        written = tokens
+        if isinstance(language, TokenizedLanguage):
+            # spaCy was trained on text, and takes another tokeniser's -LRB- or &apos; for a word.
+            written = replace(tokens, words=[plain_brackets(unescape(x)) for x in tokens.words])
+            lines = [" ".join(to_tokens(written, index)) for index in range(len(lines))]
         work = partial(parse_lines, self.location, self.trusted)
         parses = stored_parses(
             list(map(normalize, lines)),
@@ -85,7 +91,7 @@ class SpacyParser:
                 if index % _SPACY_LINES == 0:
                     how.progress("Making phrases", index, len(lines))
                 forms = to_tokens(tokens, index)
-                ours = language.spans(forms)
+                ours = language.spans(forms if written is tokens else to_tokens(written, index))
                 theirs, heads, tags = json.loads(parse) if parse else ([], [], [])
                 if theirs and sum(ours) == sum(theirs):
                     heads = [head + 1 for head in heads]

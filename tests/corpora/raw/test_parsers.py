@@ -194,3 +194,12 @@ def test_a_saved_recipe_parses_with_its_own_copy(spacy_recipe, tmp_path):
 def test_a_missing_spacy_model_is_named():
     with pytest.raises(StsgError, match=r"spacy download xx_absent|'spacy' extra"):
         direction_of(PAIRS, RawSettings(parser="spacy:xx_absent"))
+
+
+def test_spacy_reads_a_tokenisers_escapes_as_their_characters(spacy_recipe):
+    settings = RawSettings(parser=f"spacy:{os.environ['STSG_SPACY']}", tokenized=True)
+    recipe = learn_recipe(PAIRS, settings, Recipe("none"))
+    trees = recipe.trees(["the dog &apos;s bowl -LRB- a gift -RRB- broke ."])
+    assert {"-LRB-", "&apos;s"} < set(trees.words)
+    assert "(POS &apos;s)" in to_penn(trees, 0)
+    assert "(PRN (-LRB- -LRB-) (NP (DT a) (NN gift)) (-RRB- -RRB-))" in to_penn(trees, 0)
