@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from corpora.binarize import binarize
 from corpora.bitext import NO_WORD, ROOT_LABEL, Sentences, Trees
 from corpora.errors import StsgError
-from corpora.labels import PHRASE_SUFFIX, without_function_tags
+from corpora.labels import FAILED_TAG, PHRASE_SUFFIX, without_function_tags
 from corpora.options import Binarization
 from decoder_io.filtering import matching_rules
 from stsg.synchronous.rules import RuleTable
@@ -97,8 +97,9 @@ def _require_labels(trees: Trees, labels: set[str], table: str) -> None:
     is_phrase = trees.word == NO_WORD
     nodes = np.bincount(trees.label, minlength=len(trees.labels))
     phrases = np.bincount(trees.label[is_phrase], minlength=len(trees.labels))
-    is_root = [label == ROOT_LABEL for label in trees.labels]
-    nodes[is_root] = phrases[is_root] = 0
+    # These are all that the flat tree of a failed parse has, and they say nothing of the parser.
+    is_neutral = [label.rstrip("'") in (ROOT_LABEL, FAILED_TAG) for label in trees.labels]
+    nodes[is_neutral] = phrases[is_neutral] = 0
     known = _among(trees.labels, labels)
     shares = [
         uses[known].sum() / uses.sum()

@@ -59,6 +59,8 @@ class RawSet(NamedTuple):
         source, target = recipe.raw.direction.source, recipe.raw.direction.target
         inputs = replace(recipe, binarize="none").apply(self.lines, source, threads=threads)
         targets = [recipe.sentences(each, target, threads=threads) for each in self.references]
+        if not recipe.raw.direction.reads_trees:
+            targets = list(map(with_plain_brackets, targets))
         held_out = _held_out(inputs, targets)
         return held_out._replace(source_checksum=_checksum([self.lines]), raw=self)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, get_args
 
+from corpora.brackets import plain_brackets
 from corpora.raw.casing import Casing
 from corpora.raw.language_codes import base_language
 from corpora.raw.normalize import JOINER, SPACE, normalize
@@ -213,6 +214,15 @@ class TokenizedLanguage:
     """Text that the user has tokenised, and that is taken as it is."""
 
     code: str
+    named_brackets: tuple[str, ...] = ()  # such as -LRB-, which the decoder writes as (
+
+    @classmethod
+    def learn(cls, lines: Sequence[str], code: str) -> "TokenizedLanguage":
+        if all(plain_brackets(line) == line for line in lines):
+            return cls(code)
+        counts = Counter(token for line in lines for token in split_tokens(line))
+        usual = {plain_brackets(token): token for token, _ in reversed(counts.most_common())}
+        return cls(code, tuple(sorted(token for plain, token in usual.items() if token != plain)))
 
     def tokenize(self, line: str) -> str:
         return " ".join(split_tokens(line))
@@ -221,13 +231,23 @@ class TokenizedLanguage:
         return [len(normalize(token).replace(" ", "")) for token in tokens]
 
     def undo(self, sentences: Sequence[str]) -> str:
-        return " ".join(filter(None, sentences))
+        tokens = " ".join(filter(None, sentences)).split(" ")
+        return " ".join([self._names.get(token, token) for token in tokens])
 
     def tools(self) -> list[str]:
         return []
 
     def stored(self) -> dict[str, Any]:
-        return {"code": self.code, "tokenized": True}
+        names = {"named_brackets": list(self.named_brackets)} if self.named_brackets else {}
+        return {"code": self.code, "tokenized": True, **names}
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> "TokenizedLanguage":
+        return cls(stored["code"], tuple(stored.get("named_brackets", ())))
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        return {plain_brackets(token): token for token in self.named_brackets}
 
 
 AnyLanguage = Language | TokenizedLanguage

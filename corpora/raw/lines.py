@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from corpora.inputs import Input, Source
-from corpora.signatures import TREE_FORMATS, head_of, identify, require_text
+from corpora.signatures import Format, head_of, identify, require_text
 
 _LEAST_LINES = 3  # a line or two of text may look like anything
 
@@ -18,5 +18,5 @@ def read_raw_lines(source: Source, encoding: str = "utf-8", role: str = "text") 
 def require_raw_text(name: str, lines: Iterable[str]) -> None:
     """Refuse trees, JSON, columns and the like, going by the first lines."""
     head = head_of(lines)
-    if len(head) >= _LEAST_LINES or identify(head).format in TREE_FORMATS:
+    if len(head) >= _LEAST_LINES or identify(head).format in (Format.PENN, Format.MOSES_XML):
         require_text(name, head)

@@ -21,6 +21,7 @@ from corpora.convert import to_penn, to_tokens
 from corpora.dependencies import DependencySentence
 from corpora.entities import unescape
 from corpora.errors import InputError, StsgError
+from corpora.labels import FAILED_TAG
 from corpora.options import CorpusOptions
 from corpora.phrases import phrase_trees
 from corpora.raw.language import AnyLanguage, TokenizedLanguage
@@ -35,7 +36,6 @@ from corpora.reading import read_trees
 _SPACY_LINES = 1000
 _COMMAND_LINES = 5000  # the command starts anew for each chunk, perhaps slowly
 _AS_PARSED = CorpusOptions(phrases="nested")
-FAILED_TAG = "X"  # of the words of a sentence that has no parse
 _LEAF = re.compile(r"\(([^ ()]+) ([^ ()]+)\)")
 _PENN_QUOTES = re.compile("``|''")
 

@@ -121,7 +121,7 @@ class RawSteps:
     def from_stored(cls, stored: Mapping[str, Any], folder: Path) -> "RawSteps":
         """Runs and imports nothing that `stored` names."""
         source, target = (
-            TokenizedLanguage(each["code"]) if each.get("tokenized") else Language.from_stored(each)
+            (TokenizedLanguage if each.get("tokenized") else Language).from_stored(each)
             for each in (stored["source"], stored["target"])
         )
         record = stored["parser"] and {k: stored["parser"][k] for k in ("kind", "name", "digest")}

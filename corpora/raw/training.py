@@ -81,9 +81,9 @@ def learn_recipe(pairs: RawPairs, settings: RawSettings, base: Recipe = Recipe()
     included = _included(pairs)
 
     def learn(lines: list[str], code: str, folded: bool) -> AnyLanguage:
-        if settings.tokenized:
-            return TokenizedLanguage(code)
         kept = list(compress(lines, included))
+        if settings.tokenized:
+            return TokenizedLanguage(code) if folded else TokenizedLanguage.learn(kept, code)
         return Language.learn(kept, code, folded=folded, segmenter=settings.segmenter)
 
     source = learn(pairs.source, pairs.languages[0], folded=True)

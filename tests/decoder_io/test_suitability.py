@@ -5,6 +5,7 @@ from corpora.binarize import binarize
 from corpora.convert import to_nltk
 from corpora.errors import StsgError
 from corpora.reading import read_sentences, read_trees
+from corpora.recipe import Recipe
 from decoder_io.formats import read_table
 from decoder_io.suitability import find_binarization, require_suitable
 from tests.corpora.sample import CONLL, TREES
@@ -86,3 +87,8 @@ def test_another_tools_binarisation_is_refused(tmp_path):
     )
     with pytest.raises(StsgError, match=r"another tool binarised.*\^NP"):
         find_binarization(table, WIDE, None)
+
+
+def test_the_flat_tree_of_a_failed_parse_passes(caplog):
+    require_suitable(Recipe().trees([f"(TOP {'(X word)' * 9})"]), ["TOP", "S", "NN"], [], [])
+    assert not caplog.messages

@@ -198,3 +198,25 @@ def test_the_lines_are_freed_before_sampling(corpus, monkeypatch):
     monkeypatch.setattr(extract.train, "RawText", watched)
     with pytest.raises(KeyboardInterrupt):
         train(corpus, None, progress=stop)
+
+
+def test_your_own_tokens_keep_their_names_for_brackets():
+    source, target = (
+        ["a ( b )", "b ( a )", "a b"] * 4,
+        ["A -LRB- B -RRB-", "B -LRB- A -RRB-", "A B"],
+    )
+    links = ["0-0 1-1 2-2 3-3", "0-0 1-1 2-2 3-3", "0-0 1-1"] * 4
+    settings = replace(QUICK, raw=RawSettings(tokenized=True))
+    given = {"tune_source": source[:3], "tune_target": target, "alignments": links}
+    model, report = extract.train_model(source, target * 4, None, settings, threads=1, **given)
+    assert report["bleu"] == pytest.approx(100)
+    assert list(model.translate(source[:3])) == target
+
+
+def test_a_line_is_translated_whatever_it_looks_like(trained):
+    assert list(trained.model.translate(["1 2 3 4 5 6 7 8 9 ."])) == ["1 2 3 4 5 6 7 8 9 ."]
+
+
+def test_only_a_command_is_told_its_language():
+    with pytest.raises(extract.StsgError, match="--parser-lang is only"):
+        RawSettings(parser_lang="en")
