@@ -16,6 +16,6 @@ BASE_NAMES = tuple(sorted({each.name for each in pkgutil.iter_modules(__path__)}
 
 
 def get_base(name: str) -> "Callable[[Pairs, Families | None], BaseTables]":
-    make: Callable[[Pairs, Families | None], BaseTables]
-    make = getattr(importlib.import_module(f"{__name__}.{name}"), f"{name}_base")
+    module = importlib.import_module(f"{__name__}.{name}")
+    make: Callable[[Pairs, Families | None], BaseTables] = getattr(module, f"{name}_base")
     return make
