@@ -32,6 +32,7 @@ from extract.held_out_checks import check_held_out
 from extract.job import Extraction
 from extract.run import RUN_IN_TRAINING, TRAINING, facing, first_view
 from extract.stages import Stages, digest
+from extract.table.building import Resources
 from extract.table.memory import return_freed_memory
 from extract.train_settings import TrainSettings
 from extract.training_text import RawText, files_of
@@ -45,6 +46,7 @@ from extract.tune import (
 )
 from stsg.runs.job import is_finished, open_job
 from stsg.runs.progress import Progress, silent
+from stsg.runs.threads import all_cores
 
 HELD_OUT = "held out for tuning"
 _MOST_HELD_OUT, _HELD_OUT_RUNS = 1000, 40
@@ -139,8 +141,9 @@ def train_model(
         key = [checksums["lm"], order, model.lm_classes]
         lm = stages.get("lm", key, estimate, CompiledModel.save, CompiledModel.load, mapped=True)
         return_freed_memory()
+        resources = Resources(threads or all_cores(), scratch=job.results)
         trained, facts = tuned_model(
-            run, lm, later.held_out, model, None, stages, threads, progress
+            run, lm, later.held_out, model, None, stages, resources, progress
         )
         if job.results:
             trained.save(job.results)

@@ -125,8 +125,9 @@ def tune_model(
         recorded = flat_settings(settings) | {"start": weights, "run": run.report["settings"]}
         job.begin(recorded, run.report["inputs"] | inputs)
         compiled = with_classes(ngrams.compiled, text, lm_classes)
+        resources = Resources(threads or all_cores(), scratch=job.results)
         model, facts = tuned_model(
-            run, compiled, held_out, settings, weights, Stages(), threads, progress
+            run, compiled, held_out, settings, weights, Stages(), resources, progress
         )
         if job.results:
             model.save(job.results)
@@ -164,14 +165,14 @@ def tuned_model(
     settings: ModelSettings,
     weights: Weights | None,
     stages: Stages,
-    threads: int | None,
+    resources: Resources,
     progress: Progress,
 ) -> tuple[Model, dict[str, Any]]:
     """The run's table and `lm` with tuned weights, and facts for a report."""
-    table, threads = settings.table, threads or all_cores()
+    table, threads = settings.table, resources.threads
 
     def build() -> Grammar:
-        blocks = table_blocks(run, table, None, Resources(threads), progress)
+        blocks = table_blocks(run, table, None, resources, progress)
         return Grammar.from_table(RuleTable.joined(blocks), table.tree_side)
 
     grammar = stages.get("grammar", [run.settings, table], build, Grammar.save, Grammar.load)

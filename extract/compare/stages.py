@@ -206,7 +206,7 @@ class Trial:
         started = time.perf_counter()
         if isinstance(system, Extracted):
             shape = get_format(self._settings.table_format, side).shape
-            resources = Resources(self._experiment.threads)
+            resources = Resources(self._experiment.threads, scratch=self._experiment.job.results)
             blocks = table_blocks(self.run, system.options, shape, resources, self._progress)
             table = RuleTable.joined(blocks)
         else:
