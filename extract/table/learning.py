@@ -75,7 +75,7 @@ def learn_traits(
     def translate(held_out: Rows, rest: Rows) -> Lists:
         nonlocal done
         others = _part(run, rest)
-        table = RuleTable.joined([learned.added_to(block) for block in blocks_of(others)])
+        table = RuleTable.joined(map(learned.added_to, blocks_of(others)))
         lm = estimate(_target(others.bitext, direction), DEFAULT_ORDER).compiled
         del others
         return_freed_memory()
