@@ -16,7 +16,13 @@ from corpora.options import Encoding
 from stsg import tag
 from stsg.runs.options import OutputFile, Overwrite, Quiet, Seed, Threads
 from stsg.runs.sizes import parse_size
-from stsg.tag.settings import MAX_SAMPLED_TREES, MEMORY_BYTES, SEED, TrainingSettings
+from stsg.tag.settings import (
+    MAX_SAMPLED_TREES,
+    MEMORY_BYTES,
+    SEED,
+    InductionSettings,
+    TrainingSettings,
+)
 from stsg_cli.commands import command, group
 from stsg_cli.terminal import progress_display
 
@@ -60,8 +66,9 @@ def prefix(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Print the probability that a sentence begins with each line."""
-    reader = _model(grammar, memory).reader()
-    for value in _each(lines, encoding, lambda line: reader.seek(line).prefix):
+    model = _model(grammar, memory)
+    reader = model.reader()
+    for value in _each(model, lines, encoding, lambda line: reader.seek(line).prefix):
         print(_number(value, log), flush=True)
 
 
@@ -74,8 +81,9 @@ def inside(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Print the probability of each line as a whole sentence."""
-    reader = _model(grammar, memory).reader()
-    for value in _each(lines, encoding, lambda line: reader.seek(line).sentence):
+    model = _model(grammar, memory)
+    reader = model.reader()
+    for value in _each(model, lines, encoding, lambda line: reader.seek(line).sentence):
         print(_number(value, log), flush=True)
 
 
@@ -88,7 +96,8 @@ def next_word(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Print the distribution of what follows each line, as JSON."""
-    for words, end in _each(lines, encoding, _model(grammar, memory).predict):
+    model = _model(grammar, memory)
+    for words, end in _each(model, lines, encoding, model.predict):
         shown = {"words": dict(list(words.items())[:top]), "end": end}
         print(json.dumps(shown, ensure_ascii=False), flush=True)
 
@@ -98,10 +107,11 @@ def surprisal(
     grammar: GrammarFile, lines: Lines = "-", memory: Memory = _MEMORY, encoding: Encoding = "utf-8"
 ) -> None:
     """Print a table of each word's surprisal, in bits."""
-    reader = _model(grammar, memory).reader()
+    model = _model(grammar, memory)
+    reader = model.reader()
     table = csv.writer(sys.stdout, delimiter="\t", lineterminator="\n")
     table.writerow(["line", "position", "word", "bits"])
-    results = _each(lines, encoding, lambda line: reader.seek(line).surprisals())
+    results = _each(model, lines, encoding, lambda line: reader.seek(line).surprisals())
     for number, surprisals in enumerate(results, 1):
         rows = zip([*reader.words, "</s>"], surprisals, strict=True)
         table.writerows((number, position, *row) for position, row in enumerate(rows, 1))
@@ -115,7 +125,8 @@ def perplexity(
     """Print the perplexity, counting sentence ends as words."""
     from stsg.tag.language_model import perplexity_of
 
-    results = list(_each(lines, encoding, _model(grammar, memory).surprisals))
+    model = _model(grammar, memory)
+    results = list(_each(model, lines, encoding, model.surprisals))
     _warn_of_impossible([n for n, bits in enumerate(results, 1) if math.inf in bits], "have")
     print(perplexity_of([bits for surprisals in results for bits in surprisals]))
 
@@ -130,13 +141,17 @@ def parse(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Print the best derivation of each line, or a blank line."""
-    from stsg.tag.trees import format_tree
+    from corpora.text import split_tokens
+    from stsg.tag.trees import format_tree, with_words
 
     model = _model(grammar, memory)
-    for best in _each(lines, encoding, model.best_derivation):
+    for line, best in _each(
+        model, lines, encoding, lambda line: (line, model.best_derivation(line))
+    ):
         fields: list[object] = []
         if best:
-            fields = [format_tree(best.derived_nodes(model.grammar)) if trees else best]
+            nodes = with_words(best.derived_nodes(model.grammar), split_tokens(line))
+            fields = [format_tree(nodes) if trees else best]
             fields += [best.log_probability(model.grammar)] if log else []
         print(*fields, sep="\t", flush=True)
 
@@ -190,6 +205,19 @@ def train(
     print(f"wrote {output}: log-likelihood {trained.objective[-1]!r} after {done} iterations")
 
 
+@command("tag induce")
+def induce(
+    treebank: Annotated[str, Argument("Trees, with function tags if they have any.")],
+    settings: InductionSettings,
+    output: OutputFile = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Extract a smoothed, lexicalised TAG from a treebank."""
+    grammar = tag.induce(treebank, output, settings=settings, overwrite=overwrite)
+    if output is None:
+        print(tag.format_grammar(grammar), end="")
+
+
 @command("tag convert")
 def convert(
     source: Annotated[
@@ -212,10 +240,13 @@ def _model(grammar: str, memory: str) -> "tag.LanguageModel":
     return tag.LanguageModel(grammar, parse_size(memory))
 
 
-def _each(source: str, encoding: str, work: Callable[[str], Result]) -> Iterator[Result]:
-    from corpora.text import read_lines, source_name
+def _each(
+    model: "tag.LanguageModel", source: str, encoding: str, work: Callable[[str], Result]
+) -> Iterator[Result]:
+    from corpora.text import source_name
+    from stsg.tag.reader import read_sentence_lines
 
-    for number, line in enumerate(read_lines(source, encoding), 1):
+    for number, line in enumerate(read_sentence_lines(source, encoding, model.grammar), 1):
         try:
             yield work(line)
         except tag.TooLongError as error:

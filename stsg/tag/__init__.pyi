@@ -9,10 +9,12 @@ from .grammar_file import format_grammar as format_grammar
 from .grammar_file import parse_grammar as parse_grammar
 from .grammar_file import read_grammar as read_grammar
 from .grammar_file import write_grammar as write_grammar
+from .induction import induce as induce
 from .language_model import LanguageModel as LanguageModel
 from .reader import Prediction as Prediction
 from .reader import Reader as Reader
 from .reader import TooLongError as TooLongError
+from .settings import InductionSettings as InductionSettings
 from .settings import TrainingSettings as TrainingSettings
 from .training import Trained as Trained
 from .training import train as train

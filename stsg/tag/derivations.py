@@ -100,7 +100,7 @@ class Derivation:
         return finished[0]
 
     def derived_nodes(self, grammar: Grammar) -> Nodes:
-        """The phrase structure, for `format_tree`."""
+        """The phrase structure, for `format_tree`, without the grammar's hidden nodes."""
         attachments = self._attachments(grammar)
         # Each step's tree is walked once, pausing for a tree attached to it and at its own foot.
         cursors = [0] * len(self.steps)
@@ -121,7 +121,7 @@ class Derivation:
             else:
                 derived.append(Node(node.kind, node.label, arity=node.arity))
                 wanted += [(number, False)] * node.arity
-        return tuple(derived)
+        return _without(grammar.hidden, derived) if grammar.hidden else tuple(derived)
 
     def _attachments(self, grammar: Grammar) -> list[dict[int, int]]:
         """For each step, the step attached at each node of its tree. Raises unless all fit."""
@@ -141,6 +141,18 @@ class Derivation:
                 if node.kind is Kind.SUBSTITUTION and place not in taken:
                     raise GrammarError(f"nothing is substituted at {node.site} of tree {step.tree}")
         return attachments
+
+
+def _without(label: str, nodes: list[Node]) -> Nodes:
+    """The children of each node with this label, but for the root, take its place."""
+    kept: list[Node] = []
+    widths: list[int] = []  # of each finished subtree: how many children it gives its parent
+    for place, node in reversed(list(enumerate(nodes))):
+        arity = sum(widths.pop() for _ in range(node.arity))
+        is_left_out = node.kind is Kind.INNER and node.label == label and place > 0
+        widths.append(arity if is_left_out else 1)
+        kept += [] if is_left_out else [node._replace(arity=arity)]
+    return tuple(reversed(kept))
 
 
 def log_probability_of_choices(

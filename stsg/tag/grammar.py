@@ -29,7 +29,10 @@ class Grammar:
     """Elementary trees, and the probability of each tree at each site. Treat it as immutable.
 
     The arguments are the tables of a grammar file; a tree may also be an NLTK tree with the same
-    marks. `choices` has every site, with only the choices of positive probability.
+    marks. Derived trees leave out the nodes labelled `hidden`. With `unknown_words`, a word that
+    the grammar lacks is read as its class, such as `<unk>`.
+
+    `choices` has every site, with only the choices of positive probability.
     """
 
     def __init__(
@@ -38,7 +41,12 @@ class Grammar:
         start: Probabilities,
         adjoin: Mapping[str, Probabilities] | None = None,
         substitute: Mapping[str, Probabilities] | None = None,
+        hidden: str = "",
+        unknown_words: bool = False,
     ) -> None:
+        if not (isinstance(hidden, str) and isinstance(unknown_words, bool)):
+            raise GrammarError("`hidden` must be a label, and `unknown_words` true or false")
+        self.hidden, self.unknown_words = hidden, unknown_words
         self.trees = {name: _read_tree(name, tree) for name, tree in _table("trees", trees)}
         self.auxiliary = {
             name for name, nodes in self.trees.items() if any(n.kind is Kind.FOOT for n in nodes)

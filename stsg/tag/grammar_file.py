@@ -13,8 +13,8 @@ from stsg.runs.output import output_file
 from stsg.tag.grammar import START, Choices, Grammar
 from stsg.tag.trees import GrammarError, format_tree
 
-FORMAT_VERSION = 1
-_KEYS = ("version", "start", "trees", "adjoin", "substitute")
+FORMAT_VERSION = 2
+_KEYS = ("version", "start", "trees", "adjoin", "substitute", "hidden", "unknown_words")
 
 GrammarSource = Grammar | TextSource
 
@@ -57,8 +57,11 @@ def parse_grammar(text: str) -> Grammar:
         elif re.search(r"""^\s*[^\s"'#=]+#\S+\s*=""", text, re.MULTILINE):
             hint = '; a key with # needs quotes, as in "A#1"'
         raise GrammarError(f"this is not valid TOML: {error}{hint}") from None
-    if tables.pop("version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise GrammarError(f"this release reads version {FORMAT_VERSION} only; upgrade stsg")
+    version = tables.pop("version", FORMAT_VERSION)
+    if not isinstance(version, int):
+        raise GrammarError(f"`version` must be a whole number without quotes, not {version!r}")
+    if version > FORMAT_VERSION:
+        raise GrammarError(f"this release reads versions up to {FORMAT_VERSION}; upgrade stsg")
     for key in tables:
         if key not in _KEYS:
             raise GrammarError(f"{key!r} is an unknown key; a grammar has {', '.join(_KEYS)}")
@@ -78,7 +81,11 @@ def format_grammar(grammar: Grammar) -> str:
     >>> format_grammar(Grammar({"t": "(S go)"}, start={"t": 1})).splitlines()
     ['version = 1', 'start = { t = 1.0 }', '', '[trees]', 't = "(S go)"']
     """
-    lines = [f"version = {FORMAT_VERSION}", f"start = {_inline(grammar.choices[START])}"]
+    extras = [f"hidden = {_quoted(grammar.hidden)}"] if grammar.hidden else []
+    extras += ["unknown_words = true"] if grammar.unknown_words else []
+    # Version 1 had neither of those, nor trees that are only a site.
+    version = 2 if extras or any(len(tree) == 1 for tree in grammar.trees.values()) else 1
+    lines = [f"version = {version}", *extras, f"start = {_inline(grammar.choices[START])}"]
     lines += ["", "[trees]"]
     lines += [f"{_key(name)} = {_quoted(format_tree(t))}" for name, t in grammar.trees.items()]
     for title, adjoins in (("adjoin", True), ("substitute", False)):

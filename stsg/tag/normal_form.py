@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from stsg.tag.grammar import START, Grammar
 from stsg.tag.trees import Kind, Nodes
+from stsg.tag.unknown_words import known_form
 
 EMPTY, FOOT = 0, 1
 
@@ -41,6 +42,7 @@ class NormalForm:
     def __init__(self, grammar: Grammar, merge_sites: bool = True) -> None:
         self.is_open = [False, True]
         self.words = {word: self._new(False) for word in grammar.vocabulary}
+        self._has_classes = grammar.unknown_words
         self.products: dict[tuple[Product, int, int], int] = {}
         self.sites: dict[str, int] = {}
         merged: dict[object, tuple[str, int]] = {}
@@ -57,6 +59,10 @@ class NormalForm:
             for site, symbol in merged.values()
             for tree, probability in grammar.choices[site].items()
         ]
+
+    def word(self, word: str) -> int | None:
+        """The symbol of a word of the input, or None if the grammar cannot make it."""
+        return self.words.get(known_form(word, self.words, self._has_classes))
 
     def _new(self, is_open: bool) -> int:
         self.is_open.append(is_open)

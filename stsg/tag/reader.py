@@ -1,14 +1,16 @@
 """Reading a sentence one word at a time."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 from typing import NamedTuple
 
 from corpora.errors import StsgError
-from corpora.text import split_tokens
+from corpora.signatures import require_text
+from corpora.text import TextSource, read_blocks, source_name, split_tokens
 from stsg.tag._chart import Chart
+from stsg.tag.grammar import Grammar
 from stsg.tag.tables import Tables
 
 # Growth is judged from this many words, since a single one can be unusually costly.
@@ -60,6 +62,15 @@ def as_words(words: Words) -> tuple[str, ...]:
     return tuple(split_tokens(words) if isinstance(words, str) else words)
 
 
+def read_sentence_lines(source: TextSource, encoding: str, grammar: Grammar) -> Iterator[str]:
+    """Each as soon as it arrives. Trees or a table are refused, unless they are its language."""
+    for number, block in enumerate(read_blocks(source, encoding)):
+        lines = block[:-1].split("\n")
+        if number == 0 and not set(grammar.vocabulary).issuperset(split_tokens(lines[0])):
+            require_text(source_name(source), lines)
+        yield from lines
+
+
 class Reader:
     """The words so far, with a chart that each further word extends. For one thread at a time."""
 
@@ -93,16 +104,20 @@ class Reader:
     def read(self, word: str) -> float:
         """Take one more word, and return its surprisal in bits: inf if it is impossible."""
         before = self.prefix
-        symbol = self.tables.form.words.get(word)
-        possible = symbol is not None and before.mantissa
-        self._prefixes += self._forward([word]) if possible else [Probability(0.0)]
+        symbol = self.tables.form.word(word)
+        if symbol is not None and before.mantissa:
+            self._prefixes += self._forward([symbol])
+        else:
+            self._prefixes.append(Probability(0.0))
         self._words.append(word)
         return self.prefix.given(before).bits
 
     def predict(self) -> Prediction:
         """The distribution of what comes next. It is all 0 after an impossible prefix."""
-        vocabulary = list(self.tables.form.words) if self.prefix.mantissa else []
-        shares = (float(forward.given(self.prefix)) for forward in self._forward(vocabulary))
+        vocabulary = self.tables.form.words if self.prefix.mantissa else {}
+        shares = (
+            float(forward.given(self.prefix)) for forward in self._forward(vocabulary.values())
+        )
         ranked = sorted(zip(vocabulary, shares, strict=True), key=lambda pair: -pair[1])
         end = float(self.sentence.given(self.prefix))
         return Prediction({word: share for word, share in ranked if share}, end)
@@ -132,17 +147,18 @@ class Reader:
         values = [*self._prefixes, self.sentence]
         return [after.given(before).bits for before, after in pairwise(values)]
 
-    def _forward(self, words: list[str]) -> list[Probability]:
-        if not words:
+    def _forward(self, symbols: Collection[int]) -> list[Probability]:
+        if not symbols:
             return []
         self._catch_up()
-        states = [self.tables.chart_state(self.tables.form.words[word], "P") for word in words]
+        states = [self.tables.chart_state(symbol, "P") for symbol in symbols]
         with self._within_memory():
             return [Probability(*value) for value in self.chart.forward(states)]
 
     def _catch_up(self) -> None:
         if len(self.chart) < len(self._words):
-            symbol = self.tables.form.words[self._words[-1]]
+            symbol = self.tables.form.word(self._words[-1])
+            assert symbol is not None, "only a possible prefix is extended"
             with self._within_memory():
                 self.chart.push(self.tables.chart_state(symbol, "S"))
             self._bytes.append(self.chart.used_bytes)

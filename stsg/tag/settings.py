@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from corpora.declarations import Option, Options
+from corpora.options import Encoding
 
 # The most that one chart may take.
 MEMORY_BYTES = 1 << 30
@@ -26,3 +27,16 @@ class TrainingSettings(Options):
     smoothing: Annotated[
         float, Option("Choices added to each site, spread as in the starting grammar.", low=0)
     ] = 0.0
+
+
+@dataclass(frozen=True)
+class InductionSettings(Options):
+    """How a grammar is extracted from a treebank."""
+
+    rare: Annotated[
+        int, Option("Words seen at most this often stand for the unknown ones.", low=0)
+    ] = 1
+    lexicalize: Annotated[
+        int, Option("A word that anchors a template this often has a tree of its own.", low=1)
+    ] = 10
+    encoding: Encoding = "utf-8"

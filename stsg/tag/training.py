@@ -29,7 +29,7 @@ from stsg.tag.grammar_file import (
     parse_grammar,
     read_grammar,
 )
-from stsg.tag.reader import Reader, TooLongError, Words, as_words
+from stsg.tag.reader import Reader, TooLongError, Words, as_words, read_sentence_lines
 from stsg.tag.settings import MEMORY_BYTES, TrainingSettings
 from stsg.tag.states import CONSTANT, NO_OPTION, state
 from stsg.tag.tables import Tables
@@ -101,8 +101,11 @@ def train(
         grammar_output(output, overwrite, reads=[grammar, derivations, sentences]) as write,
     ):
         grammar = read_grammar(grammar)
-        observed = _count_derivations(grammar, *_lines(derivations, "derivations", encoding))
-        name, lines = _lines(sentences, "sentences", encoding)
+        observed = _count_derivations(
+            grammar, *_lines(derivations, "derivations", partial(read_lines, encoding=encoding))
+        )
+        read = partial(read_sentence_lines, encoding=encoding, grammar=grammar)
+        name, lines = _lines(sentences, "sentences", read)
         plain = _distinct(lines) if settings.weight else []
         if not observed and not plain:
             raise StsgError("there is nothing to train on: give derivations, sentences or both")
@@ -199,10 +202,10 @@ def _checkpoint_folder(output: str | os.PathLike[str] | None, work: object) -> P
 
 
 def _lines(
-    source: TextSource | Iterable[Item], role: str, encoding: str
+    source: TextSource | Iterable[Item], role: str, read: Callable[[TextSource], Iterable[str]]
 ) -> tuple[str, Iterator[tuple[int, Item | str]]]:
     if isinstance(source, str | os.PathLike):
-        return source_name(source), enumerate(read_lines(source, encoding), 1)
+        return source_name(source), enumerate(read(source), 1)
     return role, enumerate(source, 1)
 
 

@@ -1,7 +1,7 @@
 """Elementary trees, and their bracket notation."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -75,7 +75,12 @@ def brackets(text: str) -> Iterator[tuple[str, str]]:
 
 
 def parse_tree(text: str) -> Nodes:
-    """Read `(A#1 word <e> B#2! A*)`. An inner node with no children has arity 0."""
+    """Read `(A#1 word <e> B#2! A*)`. An inner node with no children has arity 0.
+
+    A tree may also be only a site, `B#2!` or `A#3*`, which passes the choice on to that site.
+    """
+    if _TOKEN.fullmatch(token := text.strip(" ")) and _mark(token):
+        return (_leaf(token),)
     nodes: list[Node] = []
     arities: list[int] = []
     ancestors: list[int] = []
@@ -114,6 +119,12 @@ def format_tree(nodes: Nodes) -> str:
             unwritten[-1] -= 1
         tokens.append(token)
     return " ".join(tokens)
+
+
+def with_words(nodes: Nodes, words: Iterable[str]) -> Nodes:
+    """The tree with a sentence's own words, in place of the classes of any unknown ones."""
+    left = iter(words)
+    return tuple(x._replace(label=next(left)) if x.kind is Kind.WORD else x for x in nodes)
 
 
 def _mark(token: str) -> str:

@@ -32,6 +32,7 @@ COMMANDS = {
     "extract": (f"{_PARSED} {_QUICK}", "train.xx"),
     "lm": ("train.xx", "train.xx"),
     "tag convert": ("pcfg", "pcfg"),
+    "tag induce": ("train.tree", "train.tree"),
     "tag train": ("grammar.toml --sentences words --iterations 1", "grammar.toml"),
     "train": (f"--source train.xx --target train.en --no-learn --rounds 0 {_QUICK}", "train.en"),
     "tune": ("run --input dev.xx --reference dev.en --rounds 0", "dev.en"),

@@ -18,6 +18,7 @@ from stsg.tag import (
     parse_grammar,
     read_grammar,
 )
+from stsg.tag.reader import read_sentence_lines
 from tests.oracles.tag import SARKAR, random_grammar
 
 
@@ -49,7 +50,8 @@ from tests.oracles.tag import SARKAR, random_grammar
         ("a3)", "a3))", r"tree t3: '\)' follows the last bracket"),
         ("(A#1 a1)", "(A#1)", "tree t1: node A#1 has no children"),
         ('"(A#1 a1)"', "3", "tree t1: it must be text"),
-        ("start", "version = 2\nstart", "upgrade stsg"),
+        ("start", 'version = "1"\nstart', "without quotes"),
+        ("start", "version = 3\nstart", "upgrade stsg"),
     ],
 )
 def test_errors_name_the_tree_or_node(old, new, message):
@@ -145,3 +147,16 @@ def test_conversion_errors(tmp_path, text, message):
     (tmp_path / "g").write_text(text)
     with pytest.raises(InputError, match=message):
         convert_file(tmp_path / "g")
+
+
+def test_other_formats_are_no_sentences_unless_the_grammar_makes_their_words(tmp_path):
+    (tmp_path / "text").write_text("0-0 1-1\n0-0\n")
+    with pytest.raises(InputError, match="word links"):
+        list(read_sentence_lines(tmp_path / "text", "utf-8", parse_grammar(SARKAR)))
+    grammar = from_pcfg("S -> '0-0' '1-1' [1.0]")
+    assert len(list(read_sentence_lines(tmp_path / "text", "utf-8", grammar))) == 2
+
+
+def test_a_word_is_found_in_the_grammars_spelling():
+    model = LanguageModel(from_pcfg("S -> '-LRB-' '\xe9' [1.0]"))
+    assert model.probability("( e\u0301") == 1
