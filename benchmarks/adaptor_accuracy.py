@@ -1,20 +1,15 @@
-"""How well the sampler segments words (Brent) and morphemes (SIGMORPHON 2022).
+"""How well the sampler segments words (Brent).
 
     python -m benchmarks.adaptor_accuracy words BRENT
     python -m benchmarks.adaptor_accuracy labels BRENT
-    python -m benchmarks.adaptor_accuracy morphemes WORDS.tsv
 
 `labels` runs colloc from the batch start, with and without the resampling of table labels.
-`morphemes` also runs Morfessor with its defaults, if its command is installed.
 """
 
 import argparse
-import shutil
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.measure import measure
 from stsg.adaptor import InputOptions, SamplerSettings, sample, score
 
 WORD_GRAMMARS = ["unigram", "colloc", "colloc3-syll", "function-word"]
@@ -32,19 +27,11 @@ def sampled(grammar: str | Path, gold: list[str], settings: SamplerSettings) -> 
     return sample(grammar, gold, settings=settings, options=options).segmentation or []
 
 
-def by_morfessor(gold: list[str]) -> list[str]:
-    with tempfile.TemporaryDirectory() as scratch:
-        words, found = Path(scratch, "words"), Path(scratch, "found")
-        words.write_text("".join(line.replace(" ", "") + "\n" for line in gold), "utf-8")
-        measure(["morfessor", "-e", "utf-8", "-r", 1, "-t", words, "-T", words, "-o", found])
-        return found.read_text("utf-8").splitlines()
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("job", choices=["words", "labels", "morphemes"])
+    parser.add_argument("job", choices=["words", "labels"])
     parser.add_argument("data", type=Path)
     parser.add_argument("--sweeps", type=int, default=600)
     parser.add_argument("--chains", type=int, default=2)
@@ -54,14 +41,6 @@ def main() -> None:
     settings = SamplerSettings(
         sweeps=arguments.sweeps, chains=arguments.chains, start_sweeps=arguments.start_sweeps
     )
-    if arguments.job == "morphemes":
-        rows = arguments.data.read_text("utf-8").splitlines()
-        gold = [row.split("\t")[1].replace("@@", "") for row in rows]
-        for name in ("stem-suffix", "prefix-stem-suffix"):
-            report(name, gold, sampled(name, gold, settings))
-        if shutil.which("morfessor"):
-            report("Morfessor", gold, by_morfessor(gold))
-        return
     gold = (arguments.data / "br-phono.txt").read_text().splitlines()
     if arguments.job == "words":
         for name in arguments.grammars:

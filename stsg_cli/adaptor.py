@@ -9,10 +9,13 @@ from corpora.errors import StsgError
 from corpora.options import Encoding
 from stsg.adaptor.settings import (
     CHECKPOINT_EVERY,
+    MARKER,
+    MORPHOLOGY_CHECKPOINT_EVERY,
     READY_GRAMMARS,
     Characters,
     CompactTrees,
     InputOptions,
+    MorphologySettings,
     SamplerSettings,
     Segment,
 )
@@ -87,6 +90,36 @@ def variational(
     _print_files(output, bool(run.segmentation))
 
 
+@command("adaptor morphology")
+def morphology(
+    words: Annotated[str, Argument("A list of words, with or without counts, or running text.")],
+    output: Output,
+    settings: MorphologySettings,
+    affixes: Annotated[
+        str | None, Option("Known affixes, as un- and -ing, or as MorphAGram lists them.", "FILE")
+    ] = None,
+    examples: Annotated[str | None, Option("Segmented words, or a gold file.", "FILE")] = None,
+    checkpoint_every: CheckpointEvery = MORPHOLOGY_CHECKPOINT_EVERY,
+    quiet: Quiet = False,
+    **job: Unpack[ResumableJobOptions],
+) -> None:
+    """Learn a language's prefixes, stems and suffixes, and split its words."""
+    from stsg.adaptor.morphology.job import learn_morphology
+
+    with progress_display(quiet) as progress:
+        learn_morphology(
+            words,
+            output,
+            affixes=affixes,
+            examples=examples,
+            settings=settings,
+            checkpoint_every=checkpoint_every,
+            progress=progress,
+            **job,
+        )
+    _print_files(output, is_segmented=True)
+
+
 def _print_files(folder: Path, is_segmented: bool) -> None:
     from stsg.adaptor import outputs
 
@@ -100,6 +133,13 @@ def parse(
     run: RunFolder,
     text: Annotated[str, Argument("A file; - is standard input.")] = "-",
     segment: Segment = (),
+    is_text: Annotated[
+        bool, Option("Split each word of running text, and keep the rest.", flags=("--text",))
+    ] = False,
+    marker: Annotated[
+        str | None,
+        Option("With --text, what ends a morph, before a space.", "TEXT", default=MARKER),
+    ] = None,
     trees: Annotated[
         bool, Option("Write trees, as a run with nothing to segment by does.")
     ] = False,
@@ -114,7 +154,19 @@ def parse(
     """Analyse new text with a stored run, a line for each line."""
     from stsg.adaptor.model import load_model
 
+    if is_text and (trees or compact_trees or probabilities):
+        raise StsgError("--text writes text, without trees or probabilities")
+    if marker is not None and not is_text:
+        raise StsgError("--marker goes with --text")
     model = load_model(run)
+    if is_text:
+        marker = MARKER if marker is None else marker
+        print_lines(
+            model.split_text(
+                text, marker=marker, segment=segment, encoding=encoding, threads=threads
+            )
+        )
+        return
     trees = trees or compact_trees or not (segment or model.options.segment)
     analyses = model.parse(
         text,
@@ -147,7 +199,7 @@ def lexicon(
 
 @command("adaptor score")
 def score(
-    gold: Annotated[str, Argument("The right segmentation.")],
+    gold: Annotated[str, Argument("The right segmentation, or a shared task's gold file.")],
     predicted: Annotated[str, Argument("The one to judge, or -.")],
     as_json: Annotated[bool, Option("Write JSON.", flags=("--json",))] = False,
     encoding: Annotated[str, Option("GOLD's encoding.", "NAME")] = InputOptions.encoding,

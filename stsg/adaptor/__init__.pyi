@@ -7,11 +7,13 @@ from .grammar import Token as Token
 from .model import Analysis as Analysis
 from .model import Model as Model
 from .model import load_model as load_model
+from .morphology.job import learn_morphology as learn_morphology
 from .nltk_notation import from_nltk as from_nltk
 from .sampling import SampledRun as SampledRun
 from .sampling import sample as sample
 from .scoring import score as score
 from .settings import InputOptions as InputOptions
+from .settings import MorphologySettings as MorphologySettings
 from .settings import SamplerSettings as SamplerSettings
 from .task import parse_grammar as parse_grammar
 from .task import read_grammar as read_grammar

@@ -31,7 +31,8 @@ class Chain:
         decodes = task.options.segment and settings.decode != "sample"
         self.votes = new_votes(settings.decode, task.strings) if decodes else None
 
-    def begin(self) -> None:
+    def begin(self, first_line: int = 0) -> None:
+        """Draw the first analyses, from this line round to the one before it."""
         settings = self._settings
         for number, name in enumerate(self._task.compiled.adaptors):
             discount, concentration = self._task.grammar.adaptors[name]
@@ -48,9 +49,11 @@ class Chain:
         while first < total:
             for _ in range(settings.start_sweeps if first else 0):
                 self.sampler.sweep(settings.seed, next(streams), 1, settings.resample_labels)
-            failed = self.sampler.begin(settings.seed, next(streams), batch, first, end)
-            if failed is not None:
-                raise self._task.underivable(failed)
+            low, high = first_line + first, first_line + min(end, total)
+            for lines in [(low, high), (max(low - total, 0), high - total)][: 1 + (high > total)]:
+                failed = self.sampler.begin(settings.seed, next(streams), batch, *lines)
+                if failed is not None:
+                    raise self._task.underivable(failed)
             first, end = end, 2 * end
 
     def sweep(self, sweep: int, votes: bool = False) -> float:

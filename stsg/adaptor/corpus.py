@@ -1,6 +1,7 @@
 """A corpus of strings, as tokens or characters. Blank lines are kept, so output lines match."""
 
 import hashlib
+import os
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,8 +11,8 @@ import numpy as np
 
 from corpora.bitext import Sentences
 from corpora.convert import to_tokens
-from corpora.text import TextSource
-from corpora.tokens import read_token_lines
+from corpora.text import TextSource, read_lines, source_name
+from corpora.tokens import open_tokens, read_token_lines
 
 # A path ("-" for standard input), or lines in memory: each a string or a list of tokens.
 CorpusSource = TextSource | Iterable[str | Sequence[str]]
@@ -40,6 +41,14 @@ def read_corpus(
     """Tokens lie between blanks or, with `characters`, are the characters other than blanks."""
     name, lines = read_token_lines(source, encoding)
     return Corpus(as_characters(lines) if characters else lines, name)
+
+
+def read_text(source: CorpusSource, encoding: str | None, role: str) -> tuple[str, list[str]]:
+    """What messages call the source, and its lines as they are."""
+    if isinstance(source, str | os.PathLike):
+        return source_name(source), list(read_lines(source, encoding))
+    text = open_tokens(source, role, "utf-8")
+    return text.name, list(text.lines())
 
 
 def as_characters(lines: Sentences) -> Sentences:

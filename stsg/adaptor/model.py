@@ -16,16 +16,18 @@ from numpy.typing import NDArray
 from corpora.bitext import Sentences
 from corpora.errors import StsgError
 from corpora.inputs import excerpt
+from corpora.signatures import require_text
 from stsg.adaptor.checks import suggestion
 from stsg.adaptor.compiled import CompiledGrammar, compile_grammar
-from stsg.adaptor.corpus import Corpus, CorpusSource, read_corpus
+from stsg.adaptor.corpus import Corpus, CorpusSource, read_corpus, read_text, split_characters
 from stsg.adaptor.grammar import Grammar
 from stsg.adaptor.py_cfg import format_py_cfg
-from stsg.adaptor.segments import rules_of_labels, segments
-from stsg.adaptor.settings import InputOptions
+from stsg.adaptor.segments import segments
+from stsg.adaptor.settings import MARKER, InputOptions
 from stsg.adaptor.task import check_lengths, segment_labels
 from stsg.adaptor.topics import fold_in
 from stsg.adaptor.trees import Brackets, flat_tree, format_tree, to_nltk
+from stsg.adaptor.words import MAX_LETTERS, folded, word_pattern
 from stsg.runs.archives import load_archive, save_archive
 from stsg.runs.files import Format, blaming
 from stsg.runs.job import read_manifest, read_report
@@ -73,6 +75,7 @@ class Model(ABC):
 
     format: ClassVar[Format]
     charts: int  # how many it may hold at once
+    folds_case = False  # whether it was trained in lower case
 
     def __init__(self, compiled: CompiledGrammar, options: InputOptions) -> None:
         self.compiled = compiled
@@ -101,9 +104,7 @@ class Model(ABC):
         characters = characters or self.options.characters
         corpus = read_corpus(text, characters=characters, encoding=encoding)
         labels = segment_labels(self.compiled.grammar, segment or self.options.segment)
-        number = {token: place for place, token in enumerate(self.compiled.terminals)}
-        known = np.array([number.get(word, len(number)) for word in corpus.lines.words], np.int32)
-        strings = Sentences(self.compiled.terminals, corpus.lines.start, known[corpus.lines.word])
+        strings = self._strings(corpus, self.folds_case)
         self._warn_if_unsuited(corpus, strings, characters)
         with ThreadPool(threads) as pool:
             analyses = list(self._analyses(corpus, strings, labels, trees, pool))
@@ -113,6 +114,45 @@ class Model(ABC):
                 f"first line {failed[0]}; they are left whole"
             )
         return analyses
+
+    def split_text(
+        self,
+        text: CorpusSource,
+        *,
+        marker: str = MARKER,
+        segment: Sequence[str] = (),
+        encoding: str = "utf-8",
+        threads: int | None = None,
+    ) -> list[str]:
+        """Split each word of running text, as in `Un@@ lock@@ ed!`, and leave all else as it is.
+
+        Args:
+            text: A file ("-" is standard input), or its lines.
+            marker: What follows each morph but the last, before a space.
+            segment: The labels to segment by, if not the run's.
+            encoding: The file's.
+            threads: All cores by default. The result does not depend on it.
+        """
+        labels = segment_labels(self.compiled.grammar, segment or self.options.segment)
+        if not labels or any(len(split_characters(x)) > 1 for x in self.compiled.terminals):
+            raise StsgError("--text needs a run on characters, with labels to --segment by")
+        name, lines = read_text(text, encoding, "text")
+        require_text(name, (line.replace("\t", " ") for line in lines))
+        if marker and any(f"{marker} " in line for line in lines):
+            logging.getLogger(__name__).warning(
+                f"{name} has {marker!r} before a space already, so the splits cannot be undone; "
+                "choose another --marker"
+            )
+        pattern = word_pattern(lines)
+        words = list(dict.fromkeys(word for line in lines for word in pattern.findall(line)))
+        words = [word for word in words if len(word) <= MAX_LETTERS]
+        corpus = Corpus(read_corpus([[word] for word in words], characters=True).lines, name)
+        strings = self._strings(corpus, folds=True)
+        self._warn_if_unsuited(corpus, strings, characters=True)
+        with ThreadPool(threads) as pool:
+            analyses = self._analyses(corpus, strings, labels, False, pool)
+            split = {"".join(x.segments): f"{marker} ".join(x.segments) for x in analyses}
+        return [pattern.sub(lambda word: split.get(word[0], word[0]), line) for line in lines]
 
     def lexicon(self, labels: Sequence[str] = ()) -> list[LexiconEntry]:
         """The yields of these adapted symbols, or of all: by label, the most frequent first."""
@@ -157,6 +197,14 @@ class Model(ABC):
         }
         save_archive(path, self.format, shared | facts, arrays)
 
+    def _strings(self, corpus: Corpus, folds: bool) -> Sentences:
+        """With `folds`, a token that is no terminal may be one in lower case."""
+        number = {token: place for place, token in enumerate(self.compiled.terminals)}
+        tokens = (folded(x) if folds and x not in number else x for x in corpus.lines.words)
+        known = np.array([number.get(token, len(number)) for token in tokens], np.int32)
+        terminals = [*self.compiled.terminals, "<unseen>"]
+        return Sentences(terminals, corpus.lines.start, known[corpus.lines.word])
+
     def _warn_if_unsuited(self, corpus: Corpus, strings: Sentences, characters: bool) -> None:
         warn, known = logging.getLogger(__name__).warning, set(self.compiled.terminals)
         joined = [word for word in corpus.lines.words if word not in known and len(word) > 1]
@@ -177,7 +225,7 @@ class Model(ABC):
     ) -> Iterator[Analysis]:
         grammar = self.compiled.grammar
         check_lengths(self.compiled, strings, corpus.source, self.charts)
-        log_probs, cuts = self._segment(strings, rules_of_labels(grammar, labels), pool)
+        log_probs, cuts = self._segment(corpus, strings, labels, pool)
         best = iter(self._best_trees(corpus, strings, pool) if trees else [])
         for line, parts in enumerate(segments(corpus, cuts)):
             found = next(best, [])
@@ -198,9 +246,9 @@ class Model(ABC):
 
     @abstractmethod
     def _segment(
-        self, strings: Sentences, wanted: NDArray[np.uint8], pool: Executor
+        self, corpus: Corpus, strings: Sentences, labels: Sequence[str], pool: Executor
     ) -> tuple[NDArray[np.float64], NDArray[Any]]:
-        """Each string's log-probability, and the cuts at the edges of the wanted rules' nodes."""
+        """Each string's log-probability, and the cuts at the edges of the labels' nodes."""
 
     @abstractmethod
     def _best_trees(
@@ -247,9 +295,10 @@ def load_model(run: str | Path) -> Model:
         raise StsgError(f"{run} holds {kind!r}, which is not an adaptor grammar's run")
     module, path = importlib.import_module(_MODULES[kind]), Path(run) / MODEL_FILE
     read_report(run, module.RUN)
-    facts, arrays, _ = load_archive(path, module.MODEL)
+    stored = load_archive(path, module.MODEL)
+    facts = stored.facts
     with blaming(path):
         compiled = compile_grammar(Grammar.from_json(facts["grammar"]), facts["terminals"])
         options = InputOptions.from_stored(facts["options"], path)
-        model: Model = module.restore(compiled, options, facts, arrays)
+        model: Model = module.restore(compiled, options, stored)
     return model

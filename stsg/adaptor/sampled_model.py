@@ -1,7 +1,7 @@
 """The model that a sampler leaves: each chain's last counts, held still."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from itertools import count, pairwise, repeat
 from typing import Any
@@ -14,15 +14,16 @@ from stsg.adaptor._sampler import Sampler
 from stsg.adaptor.compiled import CompiledGrammar
 from stsg.adaptor.corpus import Corpus
 from stsg.adaptor.model import FoldsIn, LexiconEntry, Model
-from stsg.adaptor.segments import new_votes
+from stsg.adaptor.segments import SLOTS, new_votes, rules_of_labels, winning_cuts
 from stsg.adaptor.settings import Decode, InputOptions
 from stsg.adaptor.snapshot import Snapshot
 from stsg.adaptor.topics import word_weights
 from stsg.adaptor.trees import Brackets, derivation_tree
+from stsg.runs.archives import Archive
 from stsg.runs.files import Format
 
 RUN = Format("stsg-adaptor-sample", 1)
-MODEL = Format("stsg-adaptor-model", 1)
+MODEL = Format("stsg-adaptor-model", 2)  # 1 had no threshold, and was never a morphology
 
 
 class SampledModel(Model):
@@ -37,12 +38,14 @@ class SampledModel(Model):
         chains: Sequence[Snapshot],
         learns_rules: bool,
         decode: Decode,
+        threshold: float,
     ) -> None:
         super().__init__(compiled, options)
         self.chains = [chain.without_derivations() for chain in chains]
         self.charts = len(chains)
         self.learns_rules = learns_rules
         self.decode = decode
+        self.threshold = threshold
 
     def rule_weights(self) -> NDArray[np.float64]:
         """Each rule's prior weight, plus its count if the rules were learned."""
@@ -55,6 +58,8 @@ class SampledModel(Model):
         facts = {
             "chains": len(self.chains),
             "learns_rules": self.learns_rules,
+            "threshold": self.threshold,
+            "is_morphology": False,
             "decode": self.decode,
         }
         arrays: dict[str, NDArray[Any]] = {}
@@ -68,14 +73,15 @@ class SampledModel(Model):
         return sampler
 
     def _segment(
-        self, strings: Sentences, wanted: NDArray[np.uint8], pool: Executor
+        self, corpus: Corpus, strings: Sentences, labels: Sequence[str], pool: Executor
     ) -> tuple[NDArray[np.float64], NDArray[Any]]:
+        wanted = rules_of_labels(self.compiled.grammar, labels)
         samplers = (self._sampler(chain, strings) for chain in self.chains)
         drawn = list(pool.map(Sampler.draw_cuts, samplers, repeat(wanted), count()))
         total = np.logaddexp.reduce([log_probs for log_probs, _ in drawn])
         mean = np.where(np.diff(strings.start) > 0, total - np.log(len(drawn)), 0)
-        first, *others = (new_votes(self.decode, strings, cuts) for _, cuts in drawn)
-        return mean, first.winner(others)
+        votes = [new_votes(self.decode, strings, cuts) for _, cuts in drawn]
+        return mean, winning_cuts(votes, SLOTS, self.threshold)
 
     def _best_trees(
         self, corpus: Corpus, strings: Sentences, pool: Executor
@@ -120,12 +126,17 @@ class TopicModel(FoldsIn, SampledModel):
         return np.asarray(weights / weights[:, :-1].sum(1, keepdims=True))
 
 
-def restore(
-    compiled: CompiledGrammar,
-    options: InputOptions,
-    facts: Mapping[str, Any],
-    arrays: Mapping[str, NDArray[Any]],
-) -> SampledModel:
+def restore(compiled: CompiledGrammar, options: InputOptions, stored: Archive) -> SampledModel:
+    from stsg.adaptor.morphology.model import MorphologyModel  # it builds on this module
+
+    facts, arrays, version = stored
+    if version == 1:
+        facts.update(threshold=0.5, is_morphology=False)
     chains = [Snapshot.from_named_arrays(arrays, number) for number in range(facts["chains"])]
     kind = TopicModel if facts["is_topic_model"] else SampledModel
-    return kind(compiled, options, chains, facts["learns_rules"], facts["decode"])
+    model = (MorphologyModel if facts["is_morphology"] else kind)(
+        compiled, options, chains, facts["learns_rules"], facts["decode"], facts["threshold"]
+    )
+    if isinstance(model, MorphologyModel):
+        model.recall(arrays)
+    return model

@@ -1,12 +1,12 @@
 """The sampler's job: run the chains, keep checkpoints, decode, and write the run."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,10 +18,10 @@ from stsg.adaptor.chain import Chain
 from stsg.adaptor.checks import refuse_recursive_adaptors
 from stsg.adaptor.corpus import CorpusSource
 from stsg.adaptor.sampled_model import RUN, SampledModel, TopicModel
-from stsg.adaptor.segments import segments
+from stsg.adaptor.segments import segments, winning_cuts
 from stsg.adaptor.settings import CHECKPOINT_EVERY, InputOptions, SamplerSettings
 from stsg.adaptor.task import GrammarSource, Task, prepare_task
-from stsg.adaptor.trees import format_tree, to_nltk
+from stsg.adaptor.trees import Brackets, format_tree, to_nltk
 from stsg.runs.checkpoints import Checkpoint, run_sweeps
 from stsg.runs.files import Format, write_lines
 from stsg.runs.job import Job, open_job
@@ -35,6 +35,8 @@ if TYPE_CHECKING:
 CHECKPOINT = Format("stsg-adaptor-checkpoint", 1)
 _STUCK_ABOVE = 0.8
 
+Kind = TypeVar("Kind", bound=SampledModel)
+
 
 @dataclass(frozen=True)
 class SampledRun:
@@ -42,10 +44,11 @@ class SampledRun:
     segmentation: list[str] | None  # a line for each of the corpus; None without labels to cut by
     sweeps: list[dict[str, Any]]  # as in report.json
     best_chain: Chain  # the one whose last sample is the most probable
+    brackets: Callable[[], Iterator[Brackets]]  # its trees
 
     def trees(self) -> Iterator["Tree | None"]:
         """Each line's NLTK tree in the best chain's last sample; None for a blank line."""
-        return map(to_nltk, self.best_chain.trees())
+        return map(to_nltk, self.brackets())
 
 
 def sample(
@@ -91,7 +94,7 @@ def sample(
             asdict(settings) | asdict(task.options),
             task.checksums(),
             may_grow=["sweeps"],
-            may_change=["encoding", "compact_trees", "save_every"],
+            may_change=["encoding", "compact_trees", "save_every", "threshold"],
         )
         return Sampling(task, settings, job, pool).run(checkpoint_every, progress)
 
@@ -128,7 +131,7 @@ class Sampling:
             self._restore(checkpoint)
         else:
             progress("Drawing first analyses", 0, None)
-            list(self._pool.map(Chain.begin, self._chains))
+            list(self._pool.map(self._begin, self._chains))
         run_sweeps(
             self._sweeps,
             self._settings.sweeps,
@@ -143,8 +146,11 @@ class Sampling:
             self._job.finish(self._write(self._job.results, run))
         return run
 
+    def _begin(self, chain: Chain) -> None:
+        chain.begin()
+
     def _decode(self) -> SampledRun:
-        task, last = self._task, self._sweeps[-1]["chains"]
+        last = self._sweeps[-1]["chains"]
         ranked = sorted(self._chains, key=lambda chain: -last[chain.number])
         rejected = fmean(each["rejected"] for each in self._sweeps[self._burn_in :])
         if rejected > _STUCK_ABOVE:
@@ -153,19 +159,30 @@ class Sampling:
                 "when a line is a large part of the corpus; split it into shorter lines",
                 100 * rejected,
             )
-        segmentation = None
+        if votes := [chain.votes for chain in ranked if chain.votes]:
+            each = len(self._sweeps) - self._burn_in
+            return self._result(ranked, winning_cuts(votes, each, self._settings.threshold))
+        return self._result(ranked, ranked[0].cuts())
+
+    def _result(self, ranked: list[Chain], cuts: NDArray[Any]) -> SampledRun:
+        """`ranked` are the chains, the most probable first."""
+        task, segmentation = self._task, None
         if task.options.segment:
-            votes = [chain.votes for chain in ranked if chain.votes]
-            cuts = votes[0].winner(votes[1:]) if votes else ranked[0].cuts()
             segmentation = [" ".join(parts) for parts in segments(task.corpus, cuts)]
-        model = (TopicModel if task.is_topic_model else SampledModel)(
+        model = self._model(TopicModel if task.is_topic_model else SampledModel, ranked)
+        return SampledRun(model, segmentation, self._sweeps, ranked[0], ranked[0].trees)
+
+    def _model(self, kind: type[Kind], ranked: list[Chain]) -> Kind:
+        task, settings = self._task, self._settings
+        chains = [chain.snapshot() for chain in ranked]
+        return kind(
             task.compiled,
             task.options,
-            [chain.snapshot() for chain in ranked],
-            self._settings.learn_rules,
-            self._settings.decode,
+            chains,
+            settings.learn_rules,
+            settings.decode,
+            settings.threshold,
         )
-        return SampledRun(model, segmentation, self._sweeps, ranked[0])
 
     def _sweep(self, sweep: int) -> dict[str, Any]:
         votes, save_every = sweep > self._burn_in, self._settings.save_every
@@ -224,7 +241,7 @@ class Sampling:
             self._task,
             run.model,
             run.segmentation,
-            best.trees,
+            run.brackets,
             settings.compact_trees,
             summary,
         )

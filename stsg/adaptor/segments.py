@@ -25,9 +25,14 @@ def segments(corpus: Corpus, cuts: NDArray[Any]) -> Iterator[list[str]]:
     """Each line's segments, with their tokens joined. A line's end is always a cut."""
     for line in range(len(corpus.lines)):
         flags = cuts[corpus.lines.start[line] : corpus.lines.start[line + 1]].tolist()
-        pairs = zip(corpus.tokens(line), flags, strict=True)
-        text = "".join([token + " " if is_cut else token for token, is_cut in pairs])
-        yield text.rstrip(" ").split(" ") if text else []
+        yield cut(corpus.tokens(line), flags)
+
+
+def cut(tokens: Sequence[str], flags: Sequence[bool]) -> list[str]:
+    """One line's segments."""
+    pairs = zip(tokens, flags, strict=True)
+    text = "".join([token + " " if is_cut else token for token, is_cut in pairs])
+    return text.rstrip(" ").split(" ") if text else []
 
 
 class Votes(Protocol):
@@ -38,12 +43,15 @@ class Votes(Protocol):
     def named_arrays(self) -> dict[str, NDArray[Any]]:
         """The tally itself: writing to these arrays restores it."""
 
-    def winner(self, others: Sequence[Self]) -> NDArray[np.uint32]:
-        """The cuts that win when the other chains' votes are counted too."""
+    def winner(self, others: Sequence[Self], margin: float = 0) -> NDArray[np.uint32]:
+        """The cuts that win when the other chains' votes are counted too.
+
+        A cut that is voted on alone needs a lead of more than `margin`, which may be negative.
+        """
 
 
 class BoundaryVotes:
-    """Each cut is made if most samples have it, whatever else they have."""
+    """Each cut is made if enough samples have it, whatever else they have."""
 
     def __init__(self, lines: Sentences, draws: NDArray[np.uint32] | None = None) -> None:
         self.lead = np.zeros(len(lines.word), np.int32)  # votes for, less votes against
@@ -56,8 +64,8 @@ class BoundaryVotes:
     def named_arrays(self) -> dict[str, NDArray[Any]]:
         return {"lead": self.lead}
 
-    def winner(self, others: Sequence[Self]) -> NDArray[np.uint32]:
-        return (sum((other.lead for other in others), self.lead) > 0).astype(np.uint32)
+    def winner(self, others: Sequence[Self], margin: float = 0) -> NDArray[np.uint32]:
+        return (sum((other.lead for other in others), self.lead) > margin).astype(np.uint32)
 
 
 class LineVotes:
@@ -89,7 +97,7 @@ class LineVotes:
     def named_arrays(self) -> dict[str, NDArray[Any]]:
         return {"cuts": self.cuts, "counts": self.counts}
 
-    def winner(self, others: Sequence[Self]) -> NDArray[np.uint32]:
+    def winner(self, others: Sequence[Self], margin: float = 0) -> NDArray[np.uint32]:
         chains = [self, *others]
         best = np.zeros_like(self.cuts)
         most = np.full(len(self.first), -1)
@@ -118,3 +126,8 @@ class LineVotes:
 def new_votes(decode: Decode, lines: Sentences, draws: NDArray[np.uint32] | None = None) -> Votes:
     """With no votes, or with one for each bit of `draws`."""
     return (BoundaryVotes if decode == "boundary" else LineVotes)(lines, draws)
+
+
+def winning_cuts(chains: Sequence[Votes], each: int, threshold: float) -> NDArray[np.uint32]:
+    """Of chains with `each` votes, where a cut needs more than that share of them all."""
+    return chains[0].winner(chains[1:], round((2 * threshold - 1) * each * len(chains), 6))

@@ -19,9 +19,12 @@ READY_GRAMMARS = (
     "function-word",
     "stem-suffix",
     "prefix-stem-suffix",
+    "morphology",
     "topics",
 )
 CHECKPOINT_EVERY = 100
+MORPHOLOGY_CHECKPOINT_EVERY = 10
+MARKER = "@@"  # of a boundary within a word
 # Of a weight or other positive number, so that products of a few stay finite.
 LEAST, GREATEST = 1e-50, 1e50
 
@@ -38,6 +41,12 @@ LearnRules = Annotated[
 ]
 Discount = Annotated[
     float, Option("The first discount, unless the grammar says; 0 stays 0.", "A", low=0, below=1)
+]
+Sweeps = Annotated[int, Option("Sweeps of each chain.", low=1)]
+Chains = Annotated[int, Option("Independent chains.", low=1)]
+Threshold = Annotated[
+    float,
+    Option("A boundary needs more than this share of the votes.", low=0, below=1, formerly=0.5),
 ]
 Concentration = Annotated[float, Positive("The first concentration, unless the grammar says.", "B")]
 
@@ -63,8 +72,8 @@ class InputOptions(Options):
 class SamplerSettings(Options):
     """Everything else that decides a run's result."""
 
-    sweeps: Annotated[int, Option("Sweeps of each chain.", low=1)] = 1000
-    chains: Annotated[int, Option("Independent chains.", low=1)] = 4
+    sweeps: Sweeps = 1000
+    chains: Chains = 4
     init: Annotated[Init, Option("Count first analyses all together, or each as it is drawn.")] = (
         "incremental"
     )
@@ -104,9 +113,12 @@ class SamplerSettings(Options):
         ),
     ] = 0
     compact_trees: CompactTrees = False
+    threshold: Threshold = 0.5
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.threshold != 0.5 and self.decode != "boundary":
+            raise StsgError("--threshold applies only to --decode boundary")
         if self.temperature != self.final_temperature and self.sweeps < self.anneal_sweeps:
             raise StsgError(
                 f"--sweeps {self.sweeps} would end before --anneal-sweeps {self.anneal_sweeps} "
@@ -125,3 +137,14 @@ class SamplerSettings(Options):
         """The sweeps before the first that is decoded: half, and any annealing."""
         annealed = self.anneal_sweeps if self.temperature != self.final_temperature else 0
         return min(max(self.sweeps // 2, annealed), self.sweeps - 1)
+
+
+@dataclass(frozen=True)
+class MorphologySettings(Options):
+    """Chains settle in different modes, so many short ones vote better than a few long ones."""
+
+    sweeps: Sweeps = 30
+    chains: Chains = 8
+    threshold: Threshold = 0.4
+    seed: Seed = 1
+    encoding: Encoding = "utf-8"

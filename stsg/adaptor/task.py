@@ -52,13 +52,17 @@ class Task:
 
 
 def prepare_task(
-    grammar: GrammarSource, corpus: CorpusSource, options: InputOptions, charts: int = 1
+    grammar: GrammarSource, corpus: Corpus | CorpusSource, options: InputOptions, charts: int = 1
 ) -> Task:
     """`charts` is how many the job holds at once, which limits the length of a line."""
     ready = grammar if grammar in READY_GRAMMARS and not Path(str(grammar)).is_file() else None
     if not ready and not isinstance(grammar, Grammar):
         grammar = read_grammar(grammar, options)
-    text = read_corpus(corpus, characters=options.characters, encoding=options.encoding)
+    text = (
+        corpus
+        if isinstance(corpus, Corpus)
+        else read_corpus(corpus, characters=options.characters, encoding=options.encoding)
+    )
     strings = text.lines
     if not len(strings.word):
         raise InputError(text.source, None, "there is no token in it")

@@ -22,6 +22,7 @@ _PARSED = "--trees train.tree --strings train.xx --alignments train.align"
 _QUICK = "--sweeps 2 --threads 1"
 # For each command: its arguments, and the input among them that is put in the output's place.
 COMMANDS = {
+    "adaptor morphology": (f"letters --chains 1 {_QUICK}", "letters"),
     "adaptor sample": (f"unigram letters --characters --chains 1 {_QUICK}", "letters"),
     "adaptor variational": ("unigram letters --characters --iterations 1", "letters"),
     "align": ("train.en train.xx", "train.xx"),

@@ -1,6 +1,6 @@
 """The model that variational inference leaves: a posterior, whose means parse new text."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from itertools import pairwise
 from typing import Any
@@ -20,6 +20,7 @@ from stsg.adaptor.variational.decoding import Derivations, decode
 from stsg.adaptor.variational.posterior import Posterior
 from stsg.adaptor.variational.settings import Decode
 from stsg.adaptor.variational.sticks import Sticks
+from stsg.runs.archives import Archive
 from stsg.runs.files import Format
 
 RUN = Format("stsg-adaptor-variational", 1)
@@ -81,8 +82,9 @@ class VariationalModel(Model):
         return decode(self.posterior, strings, self.decode, gains.tolist(), pool)
 
     def _segment(
-        self, strings: Sentences, wanted: NDArray[np.uint8], pool: Executor
+        self, corpus: Corpus, strings: Sentences, labels: Sequence[str], pool: Executor
     ) -> tuple[NDArray[np.float64], NDArray[Any]]:
+        wanted = rules_of_labels(self.compiled.grammar, labels)
         found = self._decoded(strings, wanted, pool)
         return found.log_probs, found.cuts(wanted, strings)
 
@@ -112,12 +114,8 @@ class VariationalTopicModel(FoldsIn, VariationalModel):
         return probabilities
 
 
-def restore(
-    compiled: CompiledGrammar,
-    options: InputOptions,
-    facts: Mapping[str, Any],
-    arrays: Mapping[str, NDArray[Any]],
-) -> VariationalModel:
+def restore(compiled: CompiledGrammar, options: InputOptions, stored: Archive) -> VariationalModel:
+    facts, arrays, _ = stored
     kind = VariationalTopicModel if facts["is_topic_model"] else VariationalModel
     model = kind(Posterior.restore(compiled, facts, arrays), options, facts["decode"])
     model._yields = Sticks.from_named_arrays(arrays, "yields")

@@ -3,7 +3,9 @@
 import json
 import math
 import random
+import signal
 import subprocess
+import threading
 from collections import Counter
 from dataclasses import replace
 from functools import partial
@@ -240,6 +242,21 @@ def test_an_interrupted_run_resumes_to_the_same_bytes(stored, tmp_path, stop):
     assert results(tmp_path) == results(stored)
     report = json.loads((tmp_path / "report.json").read_text())
     assert (report["resumed_from_sweep"], len(report["sweeps"])) == (stop - 2, 20)
+
+
+def test_an_interrupt_does_not_wait_for_a_chain_in_a_long_line(monkeypatch):
+    released, finished = threading.Event(), threading.Event()
+
+    def long_sweep(*_):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        released.wait(30)
+        finished.set()
+
+    monkeypatch.setattr("stsg.adaptor.chain.Chain.sweep", long_sweep)
+    with pytest.raises(KeyboardInterrupt):
+        sample("unigram", ["a b"], settings=SamplerSettings(chains=1))
+    assert not finished.is_set()
+    released.set()
 
 
 def test_votes_on_whole_lines_survive_a_checkpoint(tmp_path):

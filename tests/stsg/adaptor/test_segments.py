@@ -78,5 +78,5 @@ def test_scoring_refuses_other_text(predicted, message):
 
 def test_a_segmentation_in_another_encoding_is_not_told_of_the_gold_files_option(tmp_path):
     (tmp_path / "found").write_text("\xe9 a", encoding="cp1252")
-    with pytest.raises(InputError, match=r"must be saved as UTF-8$"):
+    with pytest.raises(InputError, match="Save it in that encoding"):
         score(["\xe9a"], tmp_path / "found")

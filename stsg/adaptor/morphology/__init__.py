@@ -1,0 +1,1 @@
+"""Morphological segmentation from a list of words: the `morphology` grammar, with seeds."""
