@@ -13,6 +13,7 @@ _WHOLE = regex.compile(
             (?: [A-Za-z][A-Za-z+]*+:// | www\. | [a-z0-9-]++(?:\.[a-z][a-z0-9-]++)++/ )  # a URL
             (?: {_IN_ADDRESS} | \({_IN_ADDRESS}*+\) )* (?<![.,;:!?'’])
           | [A-Za-z0-9][A-Za-z0-9_.+-]*+@[A-Za-z0-9-]++(?:\.[A-Za-z0-9-]++)++  # an e-mail address
+          | [A-Za-z]++(?:\+\+|\#)(?![\w+\#])  # C++, F#
           | [@\#][A-Za-z][A-Za-z0-9_]*+  # a handle or a hashtag
           | \d++(?:[-/]\d++){{2,}}+ | \d++(?::\d\d(?!\d))++  # a date, a telephone number, a time
         )

@@ -180,3 +180,8 @@ def test_learning_is_repeatable_and_a_language_can_go_to_a_worker():
     assert again.stored() == language("ja").stored()
     again.tokenize(JAPANESE[0])
     assert pickle.loads(pickle.dumps(again)) == again
+
+
+def test_names_that_end_in_signs_stay_whole_in_a_script_without_spaces():
+    language = Language.learn(["これは本です。"], "ja", folded=True, segmenter="characters")
+    assert language.tokenize("C++とF#と") == "C++ と F# と"
