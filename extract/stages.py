@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -44,14 +43,12 @@ class Stages:
 
     def __init__(self, job: Job | None = None) -> None:
         self._job = job
-        self._used: list[Path] = []
 
     def path(self, name: str, key: object, suffix: str = "") -> Path | None:
         """For a stage that stores itself as it goes: a file, or without a suffix a folder."""
         stem = f"{FOLDER}/{name}-{digest(key)}"
         path = self._job.keep(stem + suffix, "" if suffix else "/**/*") if self._job else None
         if path:
-            self._used.append(path)
             path.parent.mkdir(exist_ok=True)
         return path
 
@@ -82,14 +79,9 @@ class Stages:
         return self.get(name, key, compute, save, load, ".json")
 
     def discard(self) -> None:
-        """Free the disk of the stages used so far, once a later result holds all that they did."""
-        for path in self._used:
-            if path.is_dir():
-                shutil.rmtree(path)
-            path.unlink(missing_ok=True)
-            with suppress(OSError):
-                path.parent.rmdir()
-        self._used = []
+        """Free the disk of every stage, once a later result holds all that they did."""
+        if self._job:
+            self._job.discard(FOLDER)
 
 
 def stored_or_made(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -145,6 +146,7 @@ def _begin(
     for each in held_out.values():
         require_suitable_input(each.source, bitext)
 
+    @cache
     def lm_text() -> Sentences:
         if isinstance(text, RawText):
             return recipe.sentences(text.target_lines(), direction.target, threads=threads)

@@ -102,6 +102,13 @@ class Job:
             folder.mkdir(parents=True, exist_ok=True)
         return folder
 
+    def discard(self, name: str) -> None:
+        """Remove what this job, or one that it went on from, has kept in that folder."""
+        if self._work:
+            patterns = [each for each in self._kept if each.startswith(f"{glob.escape(name)}/")]
+            files = ownership.kept_files(self._work, {"kept": patterns})
+            ownership.remove_files(list(files), self._work)
+
     def checkpoints(self, kind: Format, name: str = "checkpoints") -> Checkpoints:
         return Checkpoints(self.keep(name, f"/{PATTERN}"), kind)
 

@@ -1,4 +1,4 @@
-"""A stored JSON file that lacks a key gives a result or a message, in every command that reads it."""
+"""A stored JSON file that lacks a key gives a result or a message, whichever command reads it."""
 
 import json
 import shutil

@@ -220,3 +220,15 @@ def test_a_line_is_translated_whatever_it_looks_like(trained):
 def test_only_a_command_is_told_its_language():
     with pytest.raises(extract.StsgError, match="--parser-lang is only"):
         RawSettings(parser_lang="en")
+
+
+def test_the_stages_of_options_that_were_given_up_are_removed(corpus, tmp_path):
+    def stop(stage, *_):
+        if stage == "Counting rules":
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(corpus, tmp_path, progress=stop)
+    assert list(tmp_path.glob("stages/lm-*"))
+    train(corpus, tmp_path, replace(QUICK, model=replace(QUICK.model, lm_order=2)))
+    assert not list(tmp_path.rglob("stages"))
