@@ -236,6 +236,9 @@ def _weights(run: Run, ghkm_weight: float) -> tuple[float, float]:
 def _budget(run: Run, options: TableOptions, ghkm_rules: float) -> float:
     if options.size == "auto" and run.is_parser_free:
         return _MOST_RULES_WITHOUT_PARSER
+    if not run.is_parser_free:
+        # Sizes are shares of what one set of links gives. A second adds about 60% to GHKM's rules.
+        ghkm_rules /= count_views(run.bitext) ** 0.7
     if options.size == "auto":
         return max(_FEWEST_RULES_BY_DEFAULT, AUTO_SIZE[options.tree_side] * ghkm_rules)
     return math.inf if options.size in ("all", None) else float(options.size) * ghkm_rules
