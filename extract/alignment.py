@@ -25,11 +25,12 @@ def align(
     progress: Progress = silent,
     checkpoints: Path | None = None,
     variant: Variant = BEST,
+    seed: int | None = None,
 ) -> Links:
-    """Link the words of the tree side with the strings'. The links do not depend on `threads`.
+    """Link the words of the tree side with the strings'.
 
-    A failed parse or an empty sentence gets none. Given a folder of `checkpoints`, the aligner
-    goes on from where it was stopped.
+    The links depend on neither `threads` nor `seed`. A failed parse or an empty sentence gets none.
+    Given a folder of `checkpoints`, the aligner goes on from where it was stopped.
     """
     leaves = tree_yields(trees) if isinstance(trees, Trees) else trees
     with ThreadPool(threads) as pool:

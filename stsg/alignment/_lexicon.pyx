@@ -39,7 +39,8 @@ cdef class Units:
         self.start, self.unit = members.indptr, members.indices
         self.frequency, self.linked = frequency, linked
         self.tokens = frequency.sum()
-        self.unlinked = 1 - linked.sum() / (self.tokens + 1)
+        # A side that is far shorter than the other can have more links than words.
+        self.unlinked = max(1 - linked.sum() / (self.tokens + 1), 0.05)
 
 
 @cython.final

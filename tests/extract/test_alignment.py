@@ -30,7 +30,7 @@ def test_failed_parses_and_empty_sentences_get_no_links():
     trees = read_trees(["(S (A a) (B b))", "(())", "(S (A a) (B b))", "(S (A a) (B b))"] * 5)
     strings = read_sentences(["a b", "a b", "", "a b"] * 5)
     for side in (trees, tree_yields(trees)):
-        links = align(side, strings)
+        links = align(side, strings, seed=1, threads=1)
         assert np.diff(links.start).tolist() == [2, 0, 0, 2] * 5
         assert to_link_pairs(links, 3) == [(0, 0), (1, 1)]
     assert align(read_trees(["(())"]), read_sentences(["a"])).start.tolist() == [0, 0]

@@ -4,15 +4,19 @@ import random
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from benchmarks.alignment import alignment_error_rate
 from corpora.convert import to_link_pairs
 from corpora.demo import write_demo_corpus
 from corpora.errors import StsgError
+from corpora.reading import read_sentences
 from corpora.text import read_lines
 from stsg.alignment import AlignmentSettings, align_words, expectation, load_model, training
 from stsg.alignment.posteriors import Posteriors
+from stsg.alignment.side import Side
 from stsg.alignment.spelling import letters, normal_form, stems
+from stsg.runs.threads import ThreadPool
 from stsg_cli.commands import run
 
 
@@ -124,6 +128,18 @@ def test_pairs_without_words_or_with_too_many_get_no_links(caplog):
     found = align_words(odd + LINES + odd)
     assert list(found) == [[]] * 4 + list(align_words(LINES)) + [[]] * 4
     assert "2 of them, the first being pair 4" in caplog.text
+
+
+def test_posteriors_are_probabilities_where_a_side_has_more_links_than_words():
+    usable = np.ones(1, bool)
+    sides = [Side(read_sentences([line]), usable) for line in ("often seldom", "x y")]
+    links = sparse.csr_array(np.array([[15, 15], [0, 0]], np.float32))
+    counts = expectation.Counts(links, np.array([10.0, 10.0]), np.array([50.0, 50.0]))
+    with ThreadPool(1) as pool:
+        found = expectation.Expectation(*sides, counts, None, pool).of(range(1)).posteriors
+    assert found.reverse.min() >= 0
+    assert 0 < found.reverse[found.source == 0].sum() <= 1
+    assert found.reverse[found.source == 1].sum() <= 1
 
 
 def test_a_corpus_of_long_pairs_is_learnt():

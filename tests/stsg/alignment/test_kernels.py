@@ -68,7 +68,7 @@ def test_expectations_are_those_of_enumeration(at, model, monkeypatch):
 
     log_likelihood = 0
     for way, (given, emitted) in enumerate([(source, target), (target, source)]):
-        unlinked = 1 - counts.links.sum() / (counts[2 - way].sum() + 1)
+        unlinked = max(1 - counts.links.sum() / (counts[2 - way].sum() + 1), 0.05)
         scores = emission_scores(
             given, emitted, list(map(turned, others)) if way else others, unlinked
         )
