@@ -142,7 +142,9 @@ class Decoder:
 
     def _written(self, words: list[str]) -> list[str]:
         """A tree's words are output with brackets in place of the treebank's names for them."""
-        return words if self.grammar.direction.reads_trees else list(map(plain_brackets, words))
+        if self.grammar.direction.reads_trees:
+            return words
+        return [plain_brackets(word) if "-" in word else word for word in words]
 
     def _codes(self, words: Sequence[str]) -> NDArray[np.int32]:
         return np.column_stack([feature.codes(words) for feature in self._stateful])
