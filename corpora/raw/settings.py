@@ -50,7 +50,7 @@ class RawSettings(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if split_parser(self.parser)[0] != "command" and self.parser_lang:
+        if split_parser(self.parser)[0] == "none" and self.parser_lang:
             raise StsgError("--parser-lang is only for --parser command:CMD")
         for name in ("source_lang", "target_lang", "parser_lang"):
             if (code := getattr(self, name)) is not None and not LANGUAGE_CODE.fullmatch(code):

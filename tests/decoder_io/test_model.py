@@ -30,7 +30,7 @@ TREES = ["(NP (JJ cold) (NN tea))", "(NP (JJ hot) (NN water))"]
 
 
 def train(folder, parser="none", pairs=(ENGLISH, FRENCH), target="fr"):
-    raw = RawSettings("en", target, parser, parser_lang="en")
+    raw = RawSettings("en", target, parser, "en" if parser.startswith("command:") else None)
     settings = TrainSettings(raw=raw, sampling=Settings(method="ghkm"))
     tuning = {"tune_source": pairs[0][:5], "tune_target": pairs[1][:5]}
     return train_model(*pairs, folder, settings, **tuning, threads=1).model

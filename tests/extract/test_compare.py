@@ -111,7 +111,8 @@ def test_seeds_repeat_only_the_sampled_systems(corpus, moved):
     report = compare(corpus, moved, seeds=[1, 2])
     assert [system["seed"] for system in report["systems"]] == [None, None, 1, 2]
     first, second = report["systems"][2:]
-    assert first["weights"] != second["weights"]
+    assert first["run"] != second["run"]
+    assert first["rules"] != second["rules"]
     assert report["summary"][2]["bleu"] == pytest.approx((first["bleu"] + second["bleu"]) / 2)
 
 
