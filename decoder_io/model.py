@@ -129,9 +129,8 @@ class Model:
             source, self.recipe, self.grammar.direction.source, encoding, threads
         ):
             if not is_checked and len(batch.inputs.word):
-                # The words of a sentence that a parser failed on are tagged X.
-                labels = [*grammar.labels, "X"] if self.recipe.raw else grammar.labels
-                require_suitable(batch.inputs, labels, grammar.source_words, grammar.target_words)
+                words = grammar.source_words, grammar.target_words
+                require_suitable(batch.inputs, grammar.labels, *words)
                 is_checked = True
             slices = _slices(decoder.prepare(batch.inputs), at_once)
             results = chain.from_iterable(map(decode, slices))
