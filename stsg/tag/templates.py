@@ -63,7 +63,8 @@ class Extractor:
 
     def __init__(self, trees: Trees) -> None:
         self._trees = trees
-        self._label, self._size = trees.label.tolist(), trees.size.tolist()
+        self._label: list[int] = trees.label.tolist()
+        self._size: list[int] = trees.size.tolist()
         self._categories = list(map(without_function_tags, trees.labels))
         self._functions = [set(re.split("[-=]", label)[1:]) for label in trees.labels]
         self._rank = cache(lambda *labels: head_rank(*(trees.labels[x] for x in labels)))
