@@ -116,7 +116,6 @@ def test_no_fault_loses_work(inputs, tmp_path, monkeypatch, name):
         OSError: fill_the_disk,
         KeyboardInterrupt: partial(signal.raise_signal, signal.SIGINT),
     }
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     for kind, fault in faults.items():
         left = iter(range((len(syncs) - 1) // 2))
         with (
@@ -125,7 +124,6 @@ def test_no_fault_loses_work(inputs, tmp_path, monkeypatch, name):
         ):
             command("--overwrite")
         assert contents(output) == finished
-    signal.signal(signal.SIGINT, handler)
 
     if source:
         written = output if output.is_file() else output / "report.json"
