@@ -51,7 +51,8 @@ def _dictionary(language: str) -> Segment:
         if language == "zh":
             import rjieba
 
-            return rjieba.cut
+            cut: Segment = rjieba.cut
+            return cut
         import fugashi
         import unidic_lite
     except ImportError:
