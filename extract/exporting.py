@@ -62,7 +62,7 @@ def export_grammar(
         connect(scheduler) as cluster,
     ):
         run = run if isinstance(run, Run) else Run.load(run, parser)
-        options = for_format(run.directed(options), run.settings, run.is_parser_free)
+        options = for_format(run.directed(options), run.settings, run.tree_origin)
         test_input = read_filter(run, options, encoding)
         if limit is not None:
             require_room_for_table(limit, run.bitext, len(run.samples), bool(options.learn))

@@ -114,7 +114,7 @@ class Extraction:
             table = unprepared = test_input = None
             if self.table and output is not None:
                 table = facing(self.table, text.direction)
-                table = for_format(table, self.settings, text.is_parser_free)
+                table = for_format(table, self.settings, text.tree_origin)
                 if table.filter is not None:
                     unprepared = text.read_input(table.filter, table.direction.source)
             stored = _stored_corpus(job, text)
@@ -251,8 +251,8 @@ def extract_from_text(
         options: The fields of `Extraction`.
 
     >>> run = extract_from_text(["Cold tea.", "Tea!"], ["Thé froid.", "Thé !"])
-    >>> run.is_parser_free
-    True
+    >>> run.tree_origin
+    'links'
     """
     job = Extraction(**options)
 
@@ -294,7 +294,7 @@ def _keep_corpus(
         for path in (folder / checkpoints_name(0)).rglob(PATTERN):
             path.unlink()
         views = count_views(corpus.bitext) if text.has_own_tokens else 0
-        for number in range(min(views, 1) if text.is_parser_free else views):
+        for number in range(min(views, 1) if text.tree_origin == "links" else views):
             name = f"links-{number + 1}.txt" if number else "links.txt"
             job.keep(name)
             _write_links(folder / name, view(corpus.bitext, number)[0], corpus)

@@ -43,7 +43,7 @@ def linked_corpus(
 
     link_sets = [first.links, *(_or_best(best, each) for each in (*others, *extra))]
     views = [(first.trees, links) for links in link_sets]
-    if text.is_parser_free:
+    if text.tree_origin == "links":
         from stsg.bracketing.trees import bracketed_views
 
         progress("Making trees from the links", 0, None)

@@ -11,7 +11,7 @@ from corpora.options import CorpusOptions
 from corpora.recipe import Recipe
 from extract.corpus_file import load_corpus
 from extract.sampling import restore
-from extract.settings import Settings, TableOptions
+from extract.settings import Settings, TableOptions, TreeOrigin, tree_origin
 from stsg.runs.checkpoints import Checkpoints
 from stsg.runs.files import Format
 from stsg.runs.job import read_manifest, read_report
@@ -85,9 +85,9 @@ class Run:
         return cls(bitext, settings, reading, samples, report, Recipe.load(folder, parser), folder)
 
     @property
-    def is_parser_free(self) -> bool:
-        """Whether its trees were made from the links."""
-        return self.recipe.raw is not None and not self.recipe.raw.parser_record
+    def tree_origin(self) -> TreeOrigin:
+        raw = self.recipe.raw
+        return tree_origin(raw is not None, bool(raw and raw.parser_record))
 
     def directed(self, options: TableOptions) -> TableOptions:
         """The options, facing the one way in which a run of raw text can translate."""

@@ -17,6 +17,8 @@ from stsg.synchronous.bases import BASE_NAMES
 Method = Literal["sampled", "ghkm"]
 Preset = Literal["default", "paper"]
 Prior = Literal["flat", "hierarchical"]
+# A run's trees are given by the user, or are made of raw text by a parser or from the links.
+TreeOrigin = Literal["given", "parser", "links"]
 Scores = Literal["smoothed", "plain"]
 Size = float | Literal["auto", "all"]
 TreeSideOption = Annotated[
@@ -218,7 +220,8 @@ class TableOptions(Options):
         bool | None,
         Option(
             "Add a feature learned by translating the training pairs.",
-            default="for a decoder's table of sampled, joined rules",
+            default="for a decoder's table of sampled, joined rules, "
+            "if it is tree-to-string or of raw text",
             formerly=False,
         ),
     ] = None
@@ -234,7 +237,7 @@ class TableOptions(Options):
     def for_run(
         self,
         settings: Settings,
-        is_parser_free: bool = False,
+        origin: TreeOrigin = "given",
         *,
         for_decoder: bool = True,
         has_room_to_learn: bool = True,
@@ -243,13 +246,15 @@ class TableOptions(Options):
 
         Args:
             settings: The run's.
-            is_parser_free: Whether the run's trees were made from its links.
+            origin: Where the run's trees came from.
             for_decoder: If not, the table is for people and scripts, and keeps every rule.
             has_room_to_learn: Whether its reader takes a further feature.
         """
         if self.learn and not has_room_to_learn:
             raise StsgError(f"--learn adds a feature, which a {self.format} table has no room for")
-        can_learn = has_room_to_learn and (self.direction.reads_trees or is_parser_free)
+        # For string-to-tree it takes several times as long as all else from given trees to a table.
+        can_learn = has_room_to_learn and (self.direction.reads_trees or origin != "given")
+        is_parser_free = origin == "links"
         is_paper = settings.preset == "paper"
         compose = self.compose or (1 if is_paper else 7 if is_parser_free else 4)
         keeps_all = compose == 1 or not for_decoder
@@ -270,6 +275,10 @@ class TableOptions(Options):
 
 # Each thread copies the counts and repeats the others' changes, so many do not pay.
 _MOST_DEFAULT_THREADS = 8
+
+
+def tree_origin(is_raw: bool, has_parser: bool) -> TreeOrigin:
+    return "given" if not is_raw else "parser" if has_parser else "links"
 
 
 def default_threads() -> int:

@@ -110,7 +110,7 @@ def train_model(
             tuning_set = read_raw_set("tuning", tune_source, [tune_target], encoding)
         text = RawText(pairs, settings.raw, alignments, extra_alignments, settings.reading)
         table = facing(settings.model.table, text.direction)
-        model = replace(settings.model, table=table.for_run(settings.sampling, text.is_parser_free))
+        model = replace(settings.model, table=table.for_run(settings.sampling, text.tree_origin))
         if model.lm and lm_text:
             raise StsgError("--lm-text adds to the language model that --lm would replace")
         more = [read_raw_lines(each, encoding) for each in lm_text]

@@ -17,6 +17,7 @@ from corpora.raw.pairs import RawPairs
 from corpora.raw.settings import RawSettings
 from corpora.reading import UsablePairs, read_pairs, read_sentences, read_trees
 from corpora.recipe import Recipe
+from extract.settings import TreeOrigin, tree_origin
 from extract.stages import Stages, digest
 from stsg.runs.progress import Progress
 
@@ -29,7 +30,7 @@ class TrainingText(ABC):
 
     checksums: dict[str, str]  # by the role of each input
     direction: Direction | None = None  # if it allows only one
-    is_parser_free = False  # whether its trees are to be made from the links
+    tree_origin: TreeOrigin = "given"
     has_own_tokens = True  # whether the user knows the tokens that links count
 
     def __init__(
@@ -113,7 +114,8 @@ class RawText(TrainingText):
             )
         self.pairs, self.direction = pairs, direction_of(pairs, raw)
         self.raw = replace(raw, source_lang=pairs.languages[0], target_lang=pairs.languages[1])
-        self.is_parser_free, self.has_own_tokens = raw.parser == "none", raw.tokenized
+        self.tree_origin = tree_origin(is_raw=True, has_parser=raw.parser != "none")
+        self.has_own_tokens = raw.tokenized
         reading = reading if raw.tokenized else reading.for_raw_text()
         if self.direction.reads_trees:
             reading = replace(reading, link_order="tree-string")
@@ -138,7 +140,7 @@ class RawText(TrainingText):
 
         progress("Learning to tokenise", 0, None)
         recipe = learn_recipe(self.pairs, self.raw)
-        parses = None if self.is_parser_free else stages.path("parses", None, ".sqlite")
+        parses = None if self.tree_origin == "links" else stages.path("parses", None, ".sqlite")
         pairs = prepare_pairs(
             self.pairs, recipe, self.reading, parses=parses, threads=threads, progress=progress
         )

@@ -107,7 +107,7 @@ def tune_model(
         table = run.directed(table).with_default_side(
             run.report["settings"].get("tree_side", "target")
         )
-        table = table.for_run(run.settings, run.is_parser_free)
+        table = table.for_run(run.settings, run.tree_origin)
         if run.recipe.raw:
             raw = read_raw_set("tuning", source, references, encoding)
             held_out = raw.prepared(run.recipe, threads)

@@ -11,7 +11,7 @@ from corpora.options import Binarization
 from decoder_io.export import DESCRIPTION_FILE, Export
 from decoder_io.formats import FORMAT_NAMES, get_format
 from extract.compare.settings import CompareSettings
-from extract.settings import Settings, TableOptions
+from extract.settings import Settings, TableOptions, tree_origin
 from extract.table.building import for_format
 
 _NAMED: dict[str, dict[str, Any]] = {
@@ -98,8 +98,8 @@ def _parse(description: str, settings: CompareSettings) -> System:
 def _extracted(name: str, given: dict[str, Any], comparison: CompareSettings) -> Extracted:
     given |= {"format": comparison.table_format, "tree_side": comparison.tree_side}
     settings = Settings.from_values(given)
-    is_parser_free = comparison.is_raw and comparison.raw.parser == "none"
-    options = for_format(TableOptions.from_values(given), settings, is_parser_free)
+    origin = tree_origin(comparison.is_raw, comparison.raw.parser != "none")
+    options = for_format(TableOptions.from_values(given), settings, origin)
     return Extracted(name, settings, options)
 
 

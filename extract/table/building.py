@@ -18,7 +18,7 @@ from decoder_io.formats import get_format
 from extract.cluster import Cluster
 from extract.held_out import require_suitable_input
 from extract.run import Run
-from extract.settings import AUTO_SIZE, Settings, TableOptions, default_threads
+from extract.settings import AUTO_SIZE, Settings, TableOptions, TreeOrigin, default_threads
 from extract.stages import digest, stored_or_made
 from extract.table.counting import Counting, count_rules
 from extract.table.memory import (
@@ -70,19 +70,19 @@ def build_table(
     >>> [rule.count for rule in build_table(run, TableOptions("jsonl", compose=1))]
     [1.0, 1.0]
     """
-    options = for_format(run.directed(options), run.settings, run.is_parser_free)
+    options = for_format(run.directed(options), run.settings, run.tree_origin)
     shape = shape or get_format(options.format, options.tree_side).shape
     test_input = read_filter(run, options)
     table = RuleTable.joined(table_blocks(run, options, shape, Resources(), progress))
     return filtered(table, test_input, shape)
 
 
-def for_format(options: TableOptions, settings: Settings, is_parser_free: bool) -> TableOptions:
+def for_format(options: TableOptions, settings: Settings, origin: TreeOrigin) -> TableOptions:
     """With the defaults that suit whoever reads `options.format`."""
     form = get_format(options.format, options.tree_side)
     return options.for_run(
         settings,
-        is_parser_free,
+        origin,
         for_decoder=form.is_for_decoder,
         has_room_to_learn=form.takes_extra_features,
     )
@@ -126,7 +126,7 @@ def table_blocks(
 
     The shape, and any option that is None, are by default those for the built-in decoder.
     """
-    options = options.for_run(run.settings, run.is_parser_free)
+    options = options.for_run(run.settings, run.tree_origin)
     shape = shape or shape_for(options.tree_side)
     learned = _learned(run, options.direction, resources, progress) if options.learn else None
     yield from _blocks(run, options, shape, resources, progress, learned)
@@ -195,14 +195,14 @@ def _learn(
     """From the run's default tables, so that no option changes the weights or their cost."""
     from extract.table.learning import learn_traits
 
-    options = TableOptions(tree_side=direction.tree_side).for_run(run.settings, run.is_parser_free)
+    options = TableOptions(tree_side=direction.tree_side).for_run(run.settings, run.tree_origin)
     shape, samples = shape_for(direction.tree_side), len(run.samples)
     threads = threads_for_learning(resources.memory, run.bitext, samples, resources.threads)
 
     def blocks_of(part: Run) -> Iterator[RuleTable]:
         here = Resources(threads, room_for_fold(part.bitext, samples), None, resources.scratch)
         # A parser's trees give about a rule for each node, and memory is planned for that.
-        most_rules = len(part.bitext.trees.label) if run.is_parser_free else math.inf
+        most_rules = len(part.bitext.trees.label) if run.tree_origin == "links" else math.inf
         return _blocks(part, options, shape, here, most_rules=most_rules)
 
     learned = learn_traits(run, blocks_of, threads, progress, direction)
@@ -217,7 +217,7 @@ def _counting(run: Run, options: TableOptions, shape: RuleShape) -> Counting:
     usual = TableOptions().for_run(run.settings).ghkm_weight
     assert usual is not None
     return Counting(
-        replace(shape, adjacent=False) if run.is_parser_free else shape,
+        replace(shape, adjacent=False) if run.tree_origin == "links" else shape,
         JoinLimits(options.compose, options.max_variables, options.max_words),
         string_is_source=not options.direction.reads_trees,
         weights=_weights(run, options.ghkm_weight),
@@ -234,9 +234,9 @@ def _weights(run: Run, ghkm_weight: float) -> tuple[float, float]:
 
 
 def _budget(run: Run, options: TableOptions, ghkm_rules: float) -> float:
-    if options.size == "auto" and run.is_parser_free:
+    if options.size == "auto" and run.tree_origin == "links":
         return _MOST_RULES_WITHOUT_PARSER
-    if not run.is_parser_free:
+    if run.tree_origin != "links":
         # Sizes are shares of what one set of links gives. A second adds about 60% to GHKM's rules.
         ghkm_rules /= count_views(run.bitext) ** 0.7
     if options.size == "auto":

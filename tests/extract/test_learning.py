@@ -156,9 +156,14 @@ def test_odd_corpora_are_learned_from(pairs):
     ],
 )
 def test_only_the_default_method_learns_unasked(options, settings, learns):
-    assert for_format(options, settings, False).learn is learns
+    assert for_format(options, settings, "given").learn is learns
 
 
 def test_a_format_without_room_for_it_is_refused():
     with pytest.raises(StsgError, match="niutrans table has no room"):
-        for_format(TableOptions("niutrans", learn=True), Settings(), False)
+        for_format(TableOptions("niutrans", learn=True), Settings(), "given")
+
+
+@pytest.mark.parametrize("origin", ["parser", "links"])
+def test_raw_text_learns_for_string_to_tree_too(origin):
+    assert for_format(TableOptions(), Settings(), origin).learn
