@@ -49,7 +49,7 @@ def remembered(path: Path, measure: Callable[[], Any]) -> Any:
 
 def compare(corpus: Path, output: Path, threads: int | None, **settings: Any) -> dict[str, Any]:
     """Print the scores, and return each system's summary by name."""
-    chosen = CompareSettings(baseline="baseline", **settings)
+    chosen = CompareSettings(baseline="baseline", lm_classes=0, **settings)
     report = compare_systems(corpus, output, chosen, threads=threads, page=False)
     print(f"\n{corpus.name}, tree side {chosen.tree_side}, {chosen.decoder} decoder")
     print(*(" | ".join(row) for row in score_table(report)), sep="\n", flush=True)

@@ -83,6 +83,8 @@ class _Travatar(DecoderFormat):
     def config(self, setup: Setup, stem: str) -> dict[str, str]:
         weights = native_weights(setup, self.natives(setup.features))
         sections = self._sections(setup) | ({"lm_file": [setup.lm]} if setup.lm else {})
+        # Its default, incremental search can print a translation's parts in the wrong order.
+        sections |= {"search": ["cp"], "pop_limit": ["100"]}
         sections["weight_vals"] = [f"{name}={weight}" for name, weight in weights.items()]
         text = "".join(text_of([f"[{name}]", *lines, ""]) for name, lines in sections.items())
         return {stem + self.config_suffix: text}
@@ -191,8 +193,6 @@ class TravatarStringToTree(_Travatar):
             "hiero_span_limit": [str(setup.max_span), "100000"],
             "root_symbol": [GOAL],
             "unk_symbol": [UNKNOWN],
-            "search": ["cp"],
-            "pop_limit": ["100"],
         }
 
 
