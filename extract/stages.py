@@ -63,9 +63,7 @@ class Stages:
         mapped: bool = False,
     ) -> Result:
         """With `mapped`, a new result is loaded too, so that it takes no memory until used."""
-        path = self.path(name, key, suffix)
-        result = stored_or_made(path, compute, save, load)
-        return load(path) if mapped and path else result
+        return stored_or_made(self.path(name, key, suffix), compute, save, load, mapped)
 
     def facts(self, name: str, key: object, compute: Callable[[], Facts]) -> Facts:
         def load(path: Path) -> Facts:
@@ -89,6 +87,7 @@ def stored_or_made(
     compute: Callable[[], Result],
     save: Callable[[Result, Path], None],
     load: Callable[[Path], Result],
+    mapped: bool = False,
 ) -> Result:
     """The result at `path`, or else a new one, which is stored there. Damage counts as absence."""
     if path is None:
@@ -97,7 +96,7 @@ def stored_or_made(
         return load(path)
     result = compute()
     save(result, path)
-    return result
+    return load(path) if mapped else result
 
 
 def file_checksum(path: str | os.PathLike[str]) -> str:
