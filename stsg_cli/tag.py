@@ -5,6 +5,7 @@ import gc
 import json
 import logging
 import math
+import os
 import sys
 from collections.abc import Callable, Iterator
 from decimal import MIN_EMIN, Context, Decimal
@@ -46,7 +47,7 @@ group("tag", "Stochastic tree-adjoining grammars as language models.")
 @command("tag check")
 def check(grammar: GrammarFile, as_json: Json = False) -> None:
     """Report consistency, total mass and useless trees."""
-    found = tag.check(grammar)
+    found = _lasting(lambda: tag.check(grammar))
     if as_json:
         print(json.dumps(found._asdict(), ensure_ascii=False))
         return
@@ -168,7 +169,7 @@ def sample(
     ] = MAX_SAMPLED_TREES,
 ) -> None:
     """Print random sentences."""
-    model = tag.LanguageModel(grammar)
+    model = _model(grammar, _MEMORY)
     for derivation in model.sample(count, seed, max_trees):
         print(derivation if derivations else " ".join(derivation.words(model.grammar)))
 
@@ -214,7 +215,7 @@ def induce(
     overwrite: Overwrite = False,
 ) -> None:
     """Extract a smoothed, lexicalised TAG from a treebank."""
-    grammar = tag.induce(treebank, output, settings=settings, overwrite=overwrite)
+    grammar = _lasting(lambda: tag.induce(treebank, output, settings=settings, overwrite=overwrite))
     if output is None:
         print(tag.format_grammar(grammar), end="")
 
@@ -238,10 +239,19 @@ def convert(
 
 
 def _model(grammar: str, memory: str) -> "tag.LanguageModel":
-    # A large grammar is many objects that live to the end, so searching them for garbage is waste.
+    return _lasting(lambda: tag.LanguageModel(grammar, parse_size(memory)))
+
+
+def _lasting(make: Callable[[], Result]) -> Result:
+    """Make a grammar's many objects, which live to the end. Call it before NumPy is imported."""
+    # BLAS has nothing to do here, but its threads would spin for a while as it loads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()
     try:
-        return tag.LanguageModel(grammar, parse_size(memory))
+        made = make()
+        cycle: list[object] = [made]  # once frozen, it is neither searched nor freed
+        cycle.append(cycle)
+        return made
     finally:
         gc.freeze()
         gc.enable()

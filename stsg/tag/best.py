@@ -35,6 +35,6 @@ def _chosen_trees(reader: Reader) -> Iterator[str | None]:
         if edge == NOTHING:
             continue
         if edges.option[edge] != NO_OPTION:
-            yield tables.form.options[edges.option[edge]].tree
+            yield tables.form.options.tree[edges.option[edge]]
         first, second = (child, partner) if edges.first_is_child[edge] else (partner, child)
         unvisited += [(edges.second[edge], second), (edges.first[edge], first)]

@@ -31,9 +31,9 @@ class Masses:
 
     def __init__(self, form: NormalForm) -> None:
         edges = build_edges(form)
-        system = count_states(form), leaves(form), edges.where(edges.geometry == CONSTANT)
-        totals = total_probabilities(*system)
-        finite = np.isfinite(best_derivations(*system).log_value)
+        system = leaves(form), edges.where(edges.geometry == CONSTANT)
+        finite = np.isfinite(best_derivations(count_states(form), *system).log_value)
+        totals = total_probabilities(finite, *system)
         roots = {
             tree: state(symbol, "ZZ" if form.is_open[symbol] else "Z")
             for tree, symbol in form.trees.items()
@@ -93,10 +93,10 @@ def _radius(grammar: Grammar, form: NormalForm, reachable: set[str]) -> float:
     sites = {site for of_tree in below.values() for site in of_tree}
     number = {site: n for n, site in enumerate(sorted(sites))}
     entries = [
-        (number[option.parent], number[site], option.probability)
-        for option in form.options
-        if option.parent in number and option.tree is not None
-        for site in below[option.tree]
+        (number[parent], number[site], probability)
+        for parent, _, probability, _, tree in zip(*form.options, strict=True)
+        if parent in number and tree is not None
+        for site in below[tree]
     ]
     if not entries:
         return 0.0

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
+from stsg.tag._brackets import LEAF
 from stsg.tag.grammar import START, Grammar
 from stsg.tag.trees import GrammarError, Kind, Node, Nodes, brackets, escape, unescape
 
@@ -32,22 +33,19 @@ class Derivation:
     @classmethod
     def parse(cls, text: str) -> "Derivation":
         steps: list[Step] = []
-        ancestors = [NO_PARENT]
-        tokens = brackets(text)
-        for bracket, token in tokens:
-            if bracket == ")":
-                ancestors.pop()
-                continue
-            site, tree = START, token
-            if bracket and steps:
-                site, (next_bracket, tree) = token, next(tokens)
-                bracket = "" if next_bracket else bracket
-            if not bracket:
+        parents = [NO_PARENT]  # of each bracket still to come, the next one last
+        tokens = zip(*brackets(text), strict=True)
+        for token, arity in tokens:
+            site, tree, is_step = START, token, arity != LEAF
+            if is_step and steps:
+                site, (tree, of_tree) = token, next(tokens, ("", 0))
+                is_step, arity = arity > 0 and of_tree == LEAF, arity - 1
+            if not is_step:
                 raise GrammarError(
                     f"at {token!r}: a derivation is written (tree (node tree ..) (node tree ..))"
                 )
-            steps.append(Step(ancestors[-1], unescape(site), unescape(tree)))
-            ancestors.append(len(steps) - 1)
+            steps.append(Step(parents.pop(), unescape(site), unescape(tree)))
+            parents += [len(steps) - 1] * arity
         return cls(tuple(steps))
 
     @classmethod

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse.csgraph import connected_components
 
 from stsg.tag.linear import CRITICAL_TOLERANCE, Matrix, converges, factorise, square_matrix
 from stsg.tag.states import Edges, Integers
@@ -30,7 +29,7 @@ class Totals(NamedTuple):
     deficit: Floats
 
 
-def best_derivations(size: int, leaves: list[int], edges: Edges) -> Best:
+def best_derivations(size: int, leaves: Integers, edges: Edges) -> Best:
     best = Best(np.full(size, -np.inf), np.full(size, -1))
     best.log_value[leaves] = 0
     log_weight = np.log(edges.weight)
@@ -44,22 +43,21 @@ def best_derivations(size: int, leaves: list[int], edges: Edges) -> Best:
         best.edge[edges.parent[winners]] = winners
 
 
-def total_probabilities(size: int, leaves: list[int], edges: Edges) -> Totals:
+def total_probabilities(derivable: NDArray[np.bool_], leaves: Integers, edges: Edges) -> Totals:
     """Solve equations whose weights sum to 1 for each parent, a component at a time."""
-    derivable = np.isfinite(best_derivations(size, leaves, edges).log_value)
+    size = len(derivable)
     totals = Totals(np.zeros(size), np.ones(size))
     totals.value[leaves], totals.deficit[leaves] = 1, 0
     edges = edges.where(derivable[edges.parent])
     live = derivable[edges.first] & derivable[edges.second]
-    graph = dependencies(size, edges.where(live), 1.0, 1.0)
-    count, component = connected_components(graph, connection="strong")
+    component = dependencies(size, edges.where(live), 1.0, 1.0).components()
 
-    unsolved = np.zeros(count, dtype=bool)
+    unsolved = np.zeros(size, dtype=bool)
     unsolved[component[edges.parent]] = True
     while live.size:
         own, first, second = (component[s] for s in (edges.parent, edges.first, edges.second))
         waits = (unsolved[first] & (first != own)) | (unsolved[second] & (second != own))
-        unsolved = np.zeros(count, dtype=bool)
+        unsolved = np.zeros(size, dtype=bool)
         unsolved[own[live & waits]] = True
         ready = ~unsolved[own]
         cyclic = np.unique(own[ready & live & ((first == own) | (second == own))])
@@ -79,7 +77,7 @@ def expected_edge_uses(edges: Edges, values: Floats, state_uses: Floats) -> Floa
     # A critical part has infinite counts. Damping makes them finite, and keeps their ratios.
     factors = factorise(dependencies(len(values), edges, share, share), 1 + 10 * CRITICAL_TOLERANCE)
     assert factors, "derivations that are known to end are not supercritical"
-    uses: Floats = factors.solve(state_uses, trans="T")[edges.parent] * share
+    uses: Floats = factors.solve(state_uses, transposed=True)[edges.parent] * share
     return uses
 
 

@@ -99,20 +99,22 @@ class Grammar:
     def describe(self, site: str) -> str:
         return "start" if site == START else f"node {site} of tree {self.sites[site][0]}"
 
-    def check_attachment(self, site: str, tree: str) -> None:
-        """Raise unless the tree is of the kind, and has the label, that the site needs."""
+    def check_attachment(self, site: str, *trees: str) -> None:
+        """Raise unless each tree is of the kind, and has the label, that the site needs."""
         adjoins = self.adjoins(site)
-        if tree not in self.trees:
-            cause = f"{tree!r} is an unknown tree{_hint(tree, self.trees)}"
-        elif adjoins and tree not in self.auxiliary:
-            cause = f"tree {tree} has no foot, so it cannot adjoin; mark its foot with *"
-        elif not adjoins and tree in self.auxiliary:
-            cause = f"tree {tree} has a foot, so it can only adjoin"
-        elif site != START and self.trees[tree][0].label != self.sites[site][1].label:
-            cause = f"label mismatch: the root of tree {tree} is {self.trees[tree][0].label}"
-        else:
-            return
-        raise GrammarError(f"{self.describe(site)}: {cause}")
+        label = None if site == START else self.sites[site][1].label
+        for tree in trees:
+            if not (nodes := self.trees.get(tree)):
+                cause = f"{tree!r} is an unknown tree{_hint(tree, self.trees)}"
+            elif adjoins and tree not in self.auxiliary:
+                cause = f"tree {tree} has no foot, so it cannot adjoin; mark its foot with *"
+            elif not adjoins and tree in self.auxiliary:
+                cause = f"tree {tree} has a foot, so it can only adjoin"
+            elif label is not None and nodes[0].label != label:
+                cause = f"label mismatch: the root of tree {tree} is {nodes[0].label}"
+            else:
+                continue
+            raise GrammarError(f"{self.describe(site)}: {cause}")
 
     def with_weights(self, weights: Mapping[str, Mapping[str | None, float]]) -> "Grammar":
         """A copy in which the given sites have probabilities in proportion to these weights."""
@@ -128,13 +130,15 @@ class Grammar:
     def _choices(self, site: str, probabilities: Probabilities) -> Choices:
         place = self.describe(site)
         for tree, probability in _table(place, probabilities):
-            self.check_attachment(site, tree)
-            number = isinstance(probability, (float, Real)) and not isinstance(probability, bool)
+            number = type(probability) is float or (
+                isinstance(probability, Real) and not isinstance(probability, bool)
+            )
             if not (number and 0 <= probability <= 1 + SUM_TOLERANCE):
                 raise GrammarError(
                     f"{place}: the probability of tree {tree} must be a number from 0 to 1,"
                     f" not {probability!r}"
                 )
+        self.check_attachment(site, *probabilities)
         total = math.fsum(probabilities.values())
         if total > 1 + SUM_TOLERANCE:
             raise GrammarError(f"{place}: the probabilities sum to {total:.10g}, which is over 1")
@@ -168,21 +172,26 @@ def _read_tree(name: str, tree: "str | Tree") -> Nodes:
         nodes = parse_tree(str(tree))
     except GrammarError as error:
         raise GrammarError(f"tree {name}: {error}") from None
-    feet = [node.label for node in nodes if node.kind is FOOT_NODE]
-    if len(feet) > 1:
-        raise GrammarError(f"tree {name} has {len(feet)} feet; it may have one foot at most")
-    if feet and feet[0] != nodes[0].label:
-        raise GrammarError(
-            f"tree {name}: the foot {feet[0]}* must have the root's label, {nodes[0].label}"
-            " (if it is a word, write its last character as \\*)"
-        )
     for node in nodes:
-        if not node.arity and node.kind is INNER:
+        if node.kind is FOOT_NODE:
+            _check_feet(name, nodes)
+        elif not node.arity and node.kind is INNER:
             raise GrammarError(
                 f"tree {name}: node {node.site or node.label} has no children; give it <e> for"
                 " the empty word, or write it with ! and no brackets for a substitution site"
             )
     return nodes
+
+
+def _check_feet(name: str, nodes: Nodes) -> None:
+    feet = [node.label for node in nodes if node.kind is FOOT_NODE]
+    if len(feet) > 1:
+        raise GrammarError(f"tree {name} has {len(feet)} feet; it may have one foot at most")
+    if feet[0] != nodes[0].label:
+        raise GrammarError(
+            f"tree {name}: the foot {feet[0]}* must have the root's label, {nodes[0].label}"
+            " (if it is a word, write its last character as \\*)"
+        )
 
 
 def _find_sites(trees: Mapping[str, Nodes]) -> dict[str, tuple[str, Node]]:

@@ -28,14 +28,17 @@ class Product(Enum):
 
 
 _OPEN_PRODUCTS = frozenset(product for product in Product if len(product.value) == 2)
+_CONCATENATE = Product.CONCATENATE  # before Python 3.12, reading an Enum's member is a slow call
 
 
-class Option(NamedTuple):
-    parent: int
-    child: int
-    probability: float
-    site: str
-    tree: str | None
+class Options(NamedTuple):
+    """Columns, with a row for each choice at each site."""
+
+    parent: list[int]
+    child: list[int]
+    probability: list[float]
+    site: list[str]
+    tree: list[str | None]
 
 
 class NormalForm:
@@ -45,10 +48,10 @@ class NormalForm:
     """
 
     def __init__(self, grammar: Grammar, merge_sites: bool = True) -> None:
-        self.is_open = [False, True]
+        self.is_open = bytearray([False, True])
         self.words = {word: self._new(False) for word in grammar.vocabulary}
         self._has_classes = grammar.unknown_words
-        self.products: dict[tuple[Product, int, int], int] = {}
+        self.products: dict[Product, dict[tuple[int, int], int]] = {each: {} for each in Product}
         self.sites: dict[str, int] = {}
         merged: dict[object, tuple[str, int]] = {}
         for site, choices in grammar.choices.items():
@@ -59,11 +62,14 @@ class NormalForm:
                 self.sites[site] = merged[key][1]
         self.start = self.sites[START]
         self.trees = {name: self._tree(nodes) for name, nodes in grammar.trees.items()}
-        self.options = [
-            Option(symbol, FOOT if tree is None else self.trees[tree], probability, site, tree)
-            for site, symbol in merged.values()
-            for tree, probability in grammar.choices[site].items()
-        ]
+        self.options = options = Options([], [], [], [], [])
+        for site, symbol in merged.values():
+            choices = grammar.choices[site]
+            options.parent.extend([symbol] * len(choices))
+            options.child.extend([FOOT if tree is None else self.trees[tree] for tree in choices])
+            options.probability.extend(choices.values())
+            options.site.extend([site] * len(choices))
+            options.tree.extend(choices)
 
     def word(self, word: str) -> int | None:
         """The symbol of a word of the input, or None if the grammar cannot make it."""
@@ -76,9 +82,11 @@ class NormalForm:
     def _tree(self, nodes: Nodes) -> int:
         finished: list[int] = []
         for kind, label, name, arity in reversed(nodes):
-            if arity:
-                children = [finished.pop() for _ in range(arity)]
-                symbol = children[0] if arity == 1 else self._sequence(children)
+            if arity == 1:
+                symbol = finished.pop()
+            elif arity:
+                symbol = self._sequence(finished[: -arity - 1 : -1])
+                del finished[-arity:]
             else:
                 symbol = self.words[label] if kind is WORD else FOOT if kind is FOOT_NODE else EMPTY
             if name and (site := self.sites.get(name)) is not None:
@@ -98,7 +106,7 @@ class NormalForm:
                 return self._beside(Product.PREPEND, self._sequence(left), spine)
         symbol = children[0] if children else EMPTY
         for child in children[1:]:
-            symbol = self._beside(Product.CONCATENATE, symbol, child)
+            symbol = self._beside(_CONCATENATE, symbol, child)
         return symbol
 
     def _beside(self, product: Product, first: int, second: int) -> int:
@@ -107,7 +115,5 @@ class NormalForm:
         return self._product(product, first, second)
 
     def _product(self, product: Product, first: int, second: int) -> int:
-        key = product, first, second
-        if key not in self.products:
-            self.products[key] = self._new(product in _OPEN_PRODUCTS)
-        return self.products[key]
+        symbol = self.products[product].setdefault((first, second), len(self.is_open))
+        return symbol if symbol < len(self.is_open) else self._new(product in _OPEN_PRODUCTS)

@@ -21,7 +21,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from stsg.tag._chart import GEOMETRIES
 from stsg.tag.normal_form import EMPTY, FOOT, NormalForm, Product
@@ -51,7 +51,8 @@ class Edges(NamedTuple):
     option: Integers
 
     def where(self, chosen: NDArray[np.bool_] | Integers) -> "Edges":
-        return Edges._make(column[chosen] for column in self)
+        places = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        return Edges._make(column[places] for column in self)
 
     @property
     def child(self) -> Integers:
@@ -78,27 +79,28 @@ def count_states(form: NormalForm) -> int:
 
 
 def states_of_shape(form: NormalForm, shape: str) -> Integers:
-    return states(np.flatnonzero(np.array(form.is_open) == (len(shape) == 2)), shape)
+    return states(np.flatnonzero(np.frombuffer(form.is_open, bool) == (len(shape) == 2)), shape)
 
 
-def leaves(form: NormalForm) -> list[int]:
+def leaves(form: NormalForm) -> Integers:
     """The states that are derived outright, with the value 1."""
-    return [
+    words = np.fromiter(form.words.values(), np.int64)
+    empty = [
         *(state(EMPTY, shape) for shape in ("E", "Z")),
         *(state(FOOT, shape) for shape in ("EE", "EZ", "ZZ")),
-        *(state(word, shape) for word in form.words.values() for shape in "SPZ"),
     ]
+    return np.concatenate([empty, *(states(words, shape) for shape in "SPZ")])
 
 
 def build_edges(form: NormalForm) -> Edges:
     """Every edge that shapes allow, whether or not its children can be derived."""
     groups = []
 
-    def add(parent: Integers, *columns: object) -> None:
-        groups.append([parent, *(np.full(len(parent), column) for column in columns)])
+    def add(parent: Integers, *columns: ArrayLike) -> None:
+        groups.append([parent, *(np.broadcast_to(column, len(parent)) for column in columns)])
 
-    parents, children, weights = map(np.array, list(zip(*form.options, strict=True))[:3])
-    is_open = np.array(form.is_open)[parents]
+    parents, children, weights = map(np.array, form.options[:3])
+    is_open = np.frombuffer(form.is_open, bool)[parents]
     for shape in _NUMBERS:
         chosen = np.flatnonzero(is_open == (len(shape) == 2))
         geometry = CHAIN if shape.strip("EZ") else CONSTANT
@@ -106,7 +108,7 @@ def build_edges(form: NormalForm) -> Edges:
         add(parent, child, ONE, weights[chosen], geometry, True, chosen)
 
     for product in Product:
-        rows = [(symbol, *key[1:]) for key, symbol in form.products.items() if key[0] is product]
+        rows = [(symbol, *children) for children, symbol in form.products[product].items()]
         symbols = np.array(rows).T
         for shapes, geometry, first_is_child in _combinations(product) if rows else ():
             parent, first, second = map(states, symbols, shapes)

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stsg.tag._chart import GEOMETRIES
+from stsg.tag._factors import Factors, Side
 from stsg.tag.fixed_points import Floats, best_derivations, total_probabilities
 from stsg.tag.grammar import Grammar
-from stsg.tag.linear import Matrix, factorise, square_matrix
+from stsg.tag.linear import factorise, square_matrix
 from stsg.tag.normal_form import NormalForm
 from stsg.tag.states import (
     CHAIN,
@@ -63,7 +64,7 @@ class Tables:
             self.constants = np.exp(self.best.log_value)
         else:
             constant = edges.where(edges.geometry == CONSTANT)
-            self.constants = total_probabilities(size, leaves(form), constant).value
+            self.constants = total_probabilities(derivable, leaves(form), constant).value
 
         self._size = int(derivable.sum())
         self.number = np.where(derivable, np.cumsum(derivable) - 1, NOTHING)
@@ -106,14 +107,8 @@ class Tables:
                 " small for doubles (under about 1e-16); remove the cycle or raise that probability"
             )
         self.number = np.where(self.number == NOTHING, NOTHING, factors.place[self.number])
-        lower, upper = factors.lu.L, factors.lu.U
-        scales = 1 / upper.diagonal()
-        upper.data *= scales[upper.indices]
-        for factor in lower, upper:
-            factor.setdiag(0)
-            factor.eliminate_zeros()
-        self.upward = Closure(_sweep(lower), _sweep(upper), scales)
-        self.downward = Closure(_sweep(upper.tocsr()), _sweep(lower.tocsr()), scales)
+        self.upward = _closure(factors, Side.LOWER, Side.UPPER)
+        self.downward = _closure(factors, Side.UPPER, Side.LOWER)
 
     def _index_products(self, chosen: Integers) -> None:
         """Index the edges that widen an item by geometry and partner."""
@@ -143,11 +138,13 @@ class Tables:
         return np.concatenate([states_of_shape(self.form, shape) for shape in shapes])
 
 
-def _sweep(factor: Matrix) -> Table:
-    """A row for each of the factor's stored columns or rows."""
-    nothing = np.full(factor.nnz, NOTHING, dtype=np.intc)
-    starts, targets = (x.astype(np.intc, copy=False) for x in (factor.indptr, factor.indices))
-    return Table(starts, targets, nothing, nothing, -factor.data)
+def _closure(factors: Factors, up: Side, down: Side) -> Closure:
+    def sweep(side: Side, by_pivot: bool) -> Table:
+        starts, targets, weights = factors.entries(side, by_pivot)
+        nothing = np.full(len(targets), NOTHING, dtype=np.intc)
+        return Table(starts, targets, nothing, nothing, weights)
+
+    return Closure(sweep(up, True), sweep(down, False), factors.scales)
 
 
 def _table(

@@ -281,7 +281,7 @@ def _expect(
     chooses = edges.option != NO_OPTION
     totals = np.bincount(edges.option[chooses], uses[chooses]).tolist()
     options = tables.form.options
-    return {(o.site, o.tree): total for o, total in zip(options, totals, strict=True)}, logs
+    return dict(zip(zip(options.site, options.tree, strict=True), totals, strict=True)), logs
 
 
 def _count_batch(

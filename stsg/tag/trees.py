@@ -1,20 +1,20 @@
 """Elementary trees, and their bracket notation."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
 from corpora.errors import StsgError
+from stsg.tag._brackets import LEAF, preorder
 
 EMPTY_WORD = "<e>"
-_LEAF = -1  # the arity of a token without brackets
 
 _SPECIAL = r"[()#*!<\\ \t\r\n]"
 _CHARACTER = rf"(?:\\{_SPECIAL}|\\(?!{_SPECIAL})|[^\\() \t\r\n])"
 _ESCAPE = re.compile(rf"\\({_SPECIAL})")
-_TOKEN = re.compile(rf"[()]|(?:[^\\() \t\r\n]++|{_CHARACTER})+")  # plain runs are taken whole
+_TOKEN = re.compile(rf"{_CHARACTER}+")
 _LABEL_AND_ID = re.compile(rf"({_CHARACTER}+?)(?:#({_CHARACTER}+))?")
 
 
@@ -47,6 +47,7 @@ class Node(NamedTuple):
 Nodes = tuple[Node, ...]
 
 
+@lru_cache(maxsize=1 << 16)
 def escape(text: str) -> str:
     """A word or label as the notation spells it."""
     return re.sub(r"[()\\ \t\r\n]|(?<=.)[*!]\Z|(?<=.)#|\A<(?=e>\Z)", r"\\\g<0>", text)
@@ -56,29 +57,12 @@ def unescape(token: str) -> str:
     return _ESCAPE.sub(r"\1", token) if "\\" in token else token
 
 
-def brackets(text: str) -> Iterator[tuple[str, str]]:
-    """Yield ("(", its first token), ("", a leaf) and (")", "") for one balanced bracketing."""
-    tokens = iter(_TOKEN.findall(text))
-    depth = 0
-    for token in tokens:
-        if token == "(":
-            head = next(tokens, ")")
-            if head in ("(", ")"):
-                raise GrammarError("a bracket has no label")
-            depth += 1
-            yield "(", head
-        elif depth == 0:
-            raise GrammarError(f"it must begin with '(', not {token!r}")
-        elif token == ")":
-            depth -= 1
-            yield ")", ""
-            if depth == 0:
-                if extra := next(tokens, None):
-                    raise GrammarError(f"{extra!r} follows the last bracket")
-                return
-        else:
-            yield "", token
-    raise GrammarError("a ')' is missing" if depth else "it is empty")
+def brackets(text: str) -> tuple[list[str], list[int]]:
+    """The tokens of one balanced bracketing in preorder, and each one's arity or `LEAF`."""
+    try:
+        return preorder(text)
+    except ValueError as error:
+        raise GrammarError(str(error)) from None
 
 
 def parse_tree(text: str) -> Nodes:
@@ -87,21 +71,8 @@ def parse_tree(text: str) -> Nodes:
     A tree may also be only a site, `B#2!` or `A#3*`, which passes the choice on to that site.
     """
     if not text.startswith("(") and _mark(token := text.strip(" ")) and _TOKEN.fullmatch(token):
-        return (_node(token, _LEAF),)
-    tokens: list[str] = []
-    arities: list[int] = []
-    ancestors: list[int] = []
-    for bracket, token in brackets(text):
-        if bracket == ")":
-            ancestors.pop()
-            continue
-        if ancestors:
-            arities[ancestors[-1]] += 1
-        if bracket:
-            ancestors.append(len(tokens))
-        tokens.append(token)
-        arities.append(0 if bracket else _LEAF)
-    return tuple(map(_node, tokens, arities))
+        return (_node(token, LEAF),)
+    return tuple(map(_node, *brackets(text)))
 
 
 def format_tree(nodes: Nodes) -> str:
@@ -134,28 +105,29 @@ def with_words(nodes: Nodes, words: Iterable[str]) -> Nodes:
 
 def _mark(token: str) -> str:
     """The unescaped * or ! that ends a longer token, if any."""
+    if len(token) < 2 or token[-1] not in "*!":
+        return ""
     body = token[:-1]
-    backslashes = len(body) - len(body.rstrip("\\"))
-    return token[-1] if body and token[-1] in "*!" and backslashes % 2 == 0 else ""
+    return "" if (len(body) - len(body.rstrip("\\"))) % 2 else token[-1]
 
 
 @lru_cache(maxsize=1 << 16)  # a large grammar repeats its labels and words
 def _node(token: str, arity: int) -> Node:
-    if arity != _LEAF:
+    if arity != LEAF:
         if _mark(token):
             raise GrammarError(f"{token} is marked as a leaf, so write it without brackets")
-        return _labelled(Kind.INNER, token)._replace(arity=arity)
+        return _labelled(INNER, token, arity)
     if token == EMPTY_WORD:
         return Node(Kind.EMPTY, "")
     if mark := _mark(token):
-        return _labelled(Kind.FOOT if mark == "*" else Kind.SUBSTITUTION, token[:-1])
-    return Node(Kind.WORD, unescape(token))
+        return _labelled(FOOT_NODE if mark == "*" else SUBSTITUTION, token[:-1])
+    return Node(WORD, unescape(token))
 
 
-def _labelled(kind: Kind, token: str) -> Node:
+def _labelled(kind: Kind, token: str, arity: int = 0) -> Node:
     match = _LABEL_AND_ID.fullmatch(token)
     assert match
     label = unescape(match[1])
     if match[2]:
-        return Node(kind, label, f"{label}#{unescape(match[2])}")
-    return Node(kind, label, label if kind is Kind.SUBSTITUTION else None)
+        return Node(kind, label, f"{label}#{unescape(match[2])}", arity)
+    return Node(kind, label, label if kind is SUBSTITUTION else None, arity)

@@ -1,0 +1,3 @@
+LEAF: int
+
+def preorder(text: str) -> tuple[list[str], list[int]]: ...
