@@ -1,6 +1,5 @@
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint32_t
 from libcpp.string cimport string
-from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
 
 
@@ -20,8 +19,16 @@ cdef class Column:
     cdef object array(self)
 
 
+cdef struct Slot:
+    uint32_t hash
+    int32_t number  # -1 if free
+
+
 cdef class Vocabulary:
-    cdef unordered_map[string, int32_t] numbers
-    cdef string key  # reused, so that a look-up allocates nothing
+    cdef vector[Slot] slots  # linear probing, at most half full
+    cdef string texts  # all the entries' bytes
+    cdef vector[size_t] text_start  # by number
     cdef list entries  # by number
     cdef int32_t number(self, const char* text, Py_ssize_t length) except -1
+    cdef Slot* find(self, uint32_t hash, const char* text, size_t length) noexcept
+    cdef int grow(self) except -1

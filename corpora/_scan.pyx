@@ -1,8 +1,8 @@
 """Scanners for token lines and link lines. Each is fed UTF-8 blocks that end in LF."""
 
 cimport cython
-from cython.operator cimport dereference
 from libc.stdint cimport int64_t
+from libc.string cimport memcmp
 from libcpp.algorithm cimport sort
 
 import numpy as np
@@ -46,15 +46,44 @@ cdef class Vocabulary:
 
     def __cinit__(self):
         self.entries = []
+        self.slots.assign(16, Slot(0, -1))
+        self.text_start.push_back(0)
 
     cdef int32_t number(self, const char* text, Py_ssize_t length) except -1:
-        self.key.assign(text, <size_t>length)
-        found = self.numbers.find(self.key)
-        if found != self.numbers.end():
-            return dereference(found).second
-        self.entries.append(text[:length].decode("utf-8"))
-        self.numbers[self.key] = len(self.entries) - 1
-        return len(self.entries) - 1
+        cdef uint32_t hash = 0
+        cdef Py_ssize_t at
+        for at in range(length):
+            hash = ((hash << 5 | hash >> 27) ^ <unsigned char>text[at]) * 0x9E3779B1U
+        if 2 * self.text_start.size() > self.slots.size():
+            self.grow()
+        cdef Slot* slot = self.find(hash, text, length)
+        if slot.number < 0:
+            self.entries.append(text[:length].decode("utf-8"))
+            slot[0] = Slot(hash, self.text_start.size() - 1)
+            self.texts.append(text, <size_t>length)
+            self.text_start.push_back(self.texts.size())
+        return slot.number
+
+    cdef Slot* find(self, uint32_t hash, const char* text, size_t length) noexcept:
+        """The text's slot, or the free one where it belongs."""
+        cdef size_t at = hash * self.slots.size() >> 32, first
+        while self.slots[at].number >= 0:
+            if self.slots[at].hash == hash:
+                first = self.text_start[self.slots[at].number]
+                if self.text_start[self.slots[at].number + 1] - first == length:
+                    if not memcmp(self.texts.data() + first, text, length):
+                        break
+            at = (at + 1) & (self.slots.size() - 1)
+        return &self.slots[at]
+
+    cdef int grow(self) except -1:
+        cdef vector[Slot] old = vector[Slot](2 * self.slots.size(), Slot(0, -1))
+        cdef Slot slot
+        self.slots.swap(old)
+        for slot in old:
+            if slot.number >= 0:
+                self.find(slot.hash, NULL, -1)[0] = slot  # no text is that long
+        return 0
 
 
 def scan_tokens(blocks):

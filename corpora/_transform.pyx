@@ -1,6 +1,7 @@
 """Kernels that rearrange the arrays of corpora.bitext, whose invariants they rely on."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memcpy
 from libcpp.algorithm cimport lower_bound, sort, unique
 from libcpp.string cimport string as text_t, to_string
 from libcpp.unordered_map cimport unordered_map
@@ -37,6 +38,44 @@ def renumber(int32_t[::1] values, list names):
                 renumbered[value] = numbers.setdefault(names[value], len(numbers))
             values[at] = renumbered[value]
     return list(numbers)
+
+
+def first_uses(int32_t[::1] values, Py_ssize_t count, int tag_bits=0, int tag=0):
+    """Renumber numbers below `count` in place by first use, and return the old ones in that order.
+
+    A value is `number << tag_bits | tag`. Negative ones, and those with another tag, stay.
+    """
+    cdef int32_t[::1] renumbered = np.zeros(count + 1, np.int32)  # by 1 + old: 1 + new
+    cdef int32_t[::1] used = np.empty(min(count, len(values)), np.int32)
+    cdef int32_t value, old, found = 0, mask = (1 << tag_bits) - 1
+    cdef Py_ssize_t at
+    with nogil:
+        renumbered[0] = 1  # for the values that stay, so that they need no branch
+        for at in range(values.shape[0]):
+            value = values[at]
+            old = (1 + (value >> tag_bits)) * ((value >= 0) & (value & mask == tag))
+            if not renumbered[old]:
+                used[found] = old - 1
+                found += 1
+                renumbered[old] = found
+            values[at] = value + (renumbered[old] - old) * (old > 0) * (mask + 1)
+    return used.base[:found]
+
+
+def gather_rows(const int64_t[::1] start, const int32_t[::1] items, rows):
+    """The chosen rows of a ragged array, as starts and items."""
+    edges = np.asarray(start)
+    cdef const int64_t[::1] first = edges[:len(start) - 1][rows]
+    lengths = edges[1:][rows] - first
+    cdef const int64_t[::1] new_start = np.concatenate(([0], np.cumsum(lengths)))
+    cdef int32_t[::1] taken = np.empty(new_start[len(first)], np.int32)
+    cdef Py_ssize_t row, length
+    with nogil:
+        for row in range(first.shape[0]):
+            length = new_start[row + 1] - new_start[row]
+            if length:
+                memcpy(&taken[new_start[row]], &items[first[row]], length * sizeof(int32_t))
+    return new_start.base, taken.base
 
 
 def count_words(const int32_t[::1] word, const int64_t[::1] start):

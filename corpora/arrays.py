@@ -10,11 +10,14 @@ from numpy.typing import DTypeLike, NDArray
 
 from corpora import scratch
 from corpora._transform import count_words, keep_items, sort_links
+from corpora._transform import first_uses as first_uses
+from corpora._transform import gather_rows as gather_rows
 from corpora._transform import renumber as renumber
 from corpora.bitext import NO_WORD, ROOT_LABEL, Bitext, Links, Sentences, Trees
 
 Mask = NDArray[np.bool_]
 _Items = TypeVar("_Items", Trees, Sentences, Links)
+_Text = TypeVar("_Text", bound=Trees | Sentences)
 
 
 def starts(lengths: NDArray[np.integer[Any]] | Mask) -> NDArray[np.int64]:
@@ -53,6 +56,21 @@ def ranges_of(start: NDArray[np.int64], items: int = 1 << 20) -> list[range]:
 def some_sentences(sentences: Sentences, rows: range) -> Sentences:
     start = sentences.start[rows.start : rows.stop + 1]
     return Sentences(sentences.words, start - start[0], sentences.word[start[0] : start[-1]])
+
+
+def own_words(
+    values: NDArray[np.int32], words: list[str], tag_bits: int = 0, tag: int = 0
+) -> tuple[NDArray[np.int32], list[str]]:
+    """The values as `first_uses` renumbers them, and the words that they then stand for."""
+    values = values.copy()
+    used = first_uses(values, len(words), tag_bits, tag)
+    return values, list(map(words.__getitem__, used.tolist()))
+
+
+def with_own_words(text: _Text) -> _Text:
+    """With only the words that it uses in its vocabulary."""
+    word, words = own_words(text.word, text.words)
+    return replace(text, words=words, word=word)
 
 
 def flat_trees(sentences: Sentences, tag: str = "X") -> Trees:

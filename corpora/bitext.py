@@ -133,6 +133,15 @@ class Bitext:
         return len(self.trees)
 
 
+def unchecked_bitext(
+    trees: Trees, strings: Sentences, links: Links, position: NDArray[np.int64]
+) -> Bitext:
+    """For pairs that were taken whole from a Bitext."""
+    bitext = object.__new__(Bitext)
+    vars(bitext).update(trees=trees, strings=strings, links=links, position=position)
+    return bitext
+
+
 def _require_columns(
     part: str, pairs: int, start: NDArray[np.int64], *columns: NDArray[np.int32]
 ) -> None:

@@ -89,6 +89,14 @@ def joined(parts: Iterable[NDArray[Any]], dtype: DTypeLike) -> NDArray[Any]:
     return whole.array()
 
 
+def in_memory(array: NDArray[Any]) -> NDArray[Any]:
+    """The array or, if it lies in a file, a copy that is quick to read in any order."""
+    owner: Any = array
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    return array.copy() if isinstance(owner, Mapping) else array
+
+
 def copy(array: NDArray[Any]) -> NDArray[Any]:
     return joined([array], array.dtype).reshape(array.shape)
 

@@ -8,9 +8,12 @@ from stsg._memory cimport resize_table
 
 @cython.final
 cdef class KeyIndex:
-    def __cinit__(self):
-        self.entries.resize(16)
-        self.shift = 60
+    def __cinit__(self, expected=0):
+        """It starts with room for the keys `expected`, and grows as it must."""
+        bits = max(4, int(expected / 0.7).bit_length())
+        self.shift = 64 - bits
+        with nogil:
+            resize_table(self.entries, <size_t>1 << (64 - self.shift))
 
     cdef int32_t number(self, Key key) except -1 nogil:
         if 10 * <size_t>self.count > 7 * self.entries.size():

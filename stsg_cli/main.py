@@ -12,6 +12,8 @@ from stsg_cli.signals import stop_on_signals
 
 def main() -> None:
     stop_on_signals()
+    # Idle threads of OpenBLAS would spin for a tenth of a second, once NumPy is imported.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
     logging.basicConfig(format="stsg: warning: %(message)s")
     try:
         try:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 Spell = Callable[[str], str]
@@ -27,8 +28,13 @@ class Entities:
         """Escapes each character that a pattern matches, and whatever looks escaped already."""
         escaped = f"&(?={self._mark}{_NUMBER})"
         special = re.compile("|".join([escaped, _CONTROLS, *patterns]), re.DOTALL)
-        # Few tokens need it, and a search alone is the faster.
-        return lambda token: special.sub(self._escape, token) if special.search(token) else token
+
+        @lru_cache(1 << 16)  # each block of a table has much the same words
+        def escape(token: str) -> str:
+            # Few tokens need it, and a search alone is the faster.
+            return special.sub(self._escape, token) if special.search(token) else token
+
+        return escape
 
     def unescape(self, text: str) -> str:
         return self._entity.sub(self._unescape, text)

@@ -1,6 +1,7 @@
 """The layout of one line of a table, described part by part and then spelled by the kernel."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +14,8 @@ from stsg.synchronous.rules import RuleTable
 _RULES_IN_A_BLOCK = 20_000
 
 
-def _fill(template: str, tokens: list[str]) -> list[bytes]:
-    return [template.replace("%s", token).encode() for token in tokens]
+def _fill(template: str, tokens: Iterable[str]) -> list[bytes]:
+    return list(map(str.encode, map(template.replace, repeat("%s"), tokens)))
 
 
 class Line:
@@ -51,7 +52,7 @@ class Line:
         self, variable: str, node: tuple[str, str] | None, word: str = "%s", separator: str = " "
     ) -> Self:
         """The fragment. `node` opens and closes a node; without it, just the leaves."""
-        words = _fill(word, list(map(self._spelling.tree_word, self._table.tree_words)))
+        words = _fill(word, map(self._spelling.tree_word, self._table.tree_words))
         opens, close = (_fill(node[0], self._labels), node[1].encode()) if node else ([], b"")
         self._writer.add_side(
             True, separator.encode(), words, *self._variables(variable), opens, close
@@ -59,7 +60,7 @@ class Line:
         return self
 
     def string(self, variable: str, word: str = "%s", separator: str = " ") -> Self:
-        words = _fill(word, list(map(self._spelling.string_word, self._table.string_words)))
+        words = _fill(word, map(self._spelling.string_word, self._table.string_words))
         self._writer.add_side(False, separator.encode(), words, *self._variables(variable), [], b"")
         return self
 

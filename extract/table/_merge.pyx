@@ -90,7 +90,7 @@ def merge(const Tally[::1] tallies, counting, int labels):
     cdef double[2] usual = list(counting.usual_weights or counting.weights)
     cdef double min_count = counting.min_count, mean
     cdef Py_ssize_t most = counting.max_translations or count
-    cdef KeyIndex targets = KeyIndex()
+    cdef KeyIndex targets = KeyIndex(count // 2)
     cdef vector[pair[uint64_t, Py_ssize_t]] group  # one source side's tallies, with their rule keys
     cdef vector[Merged] rules
     cdef vector[pair[float, size_t]] ranking
@@ -143,7 +143,7 @@ def total_sides(const Side[::1] sides, weights):
     cdef int32_t[::1] number = np.empty(len(sides), np.int32)
     cdef float[::1] totals = np.empty(len(sides), np.float32)
     cdef double[2] weight = list(weights)
-    cdef KeyIndex index = KeyIndex()
+    cdef KeyIndex index = KeyIndex(len(sides) // 2)
     cdef Py_ssize_t i
     with nogil:
         for i in range(sides.shape[0]):

@@ -14,13 +14,12 @@ from numpy.typing import NDArray
 from corpora.arrays import ranges_of, starts
 from corpora.workers import Result
 from extract.cluster.tasks import Keep, Kept, Tasks
-from extract.table._spellings import pack, unpack
 from extract.table.counting import Block, Piece, Pieces, Records
-from stsg.synchronous import RuleSpeller
+from stsg.synchronous import RuleSpeller, unpack_rules
 from stsg.synchronous.rules import RuleShape
 
 _Array = NDArray[Any]
-Spelled = tuple[_Array, _Array, _Array, _Array, _Array, _Array]  # as from `RuleSpeller.rules_at`
+Spelled = tuple[_Array, _Array, _Array, _Array, _Array, _Array]  # as from `unpack_rules`
 
 
 def map_spelled(
@@ -77,7 +76,7 @@ def _spell(
     """Keeps the packed spellings, and returns where those of the rules at `edges` start."""
     places = places.copy()
     places["pair"] -= piece.first
-    packed, start = pack(RuleSpeller(*piece.for_kernels(), shape).rules_at(places))
+    packed, start = RuleSpeller(*piece.for_kernels(), shape).rules_at(places)
     keep(packed)
     return start[edges]
 
@@ -90,4 +89,4 @@ def _with_spellings(
     packed: NDArray[np.int32],
     *shared: Any,
 ) -> Result:
-    return work(*shared, rules, unpack(packed, _by_run(cuts, rules)[0]))
+    return work(*shared, rules, unpack_rules(packed, _by_run(cuts, rules)[0]))

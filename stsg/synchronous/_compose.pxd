@@ -32,11 +32,10 @@ cdef class RuleSpeller:
     cdef Pair pair
     cdef const Span* span
 
-    # The rule last spelled.
-    cdef vector[int32_t] fragment, string  # in a RuleTable's tokens
-    cdef int fragment_length, string_length
-    cdef vector[int32_t] string_position  # in the pair, of each symbol of the string
-    cdef vector[int32_t] word_leaf  # by node: its word's number among the leaves; -1 between rules
+    cdef vector[int32_t] spelling  # of the rule in hand, packed
+    # These two are -1 between rules.
+    cdef vector[int32_t] word_leaf  # by node: its word's number among the leaves
+    cdef vector[int32_t] word_symbol  # by position: its word's place in the rule's string
 
     cdef vector[int32_t] open_until  # for each open bracket, the node before which it closes
     cdef vector[int32_t] variable_node
@@ -44,9 +43,10 @@ cdef class RuleSpeller:
     cdef vector[int32_t] preterminal  # by tree word
 
     cdef void _look_ahead(self, Place place) noexcept nogil
-    cdef void _spell_fragment(self, int root, int64_t choices) noexcept nogil
-    cdef void _spell_string(self, int root) noexcept nogil
-    cdef int _add_links(self, int root, vector[int32_t]& links) except -1 nogil
+    # Each of these writes at `out`, and returns how many items.
+    cdef int _spell_fragment(self, int root, int64_t choices, int32_t* out) noexcept nogil
+    cdef int _spell_string(self, int root, int32_t* out) noexcept nogil
+    cdef int _spell_links(self, int root, int32_t* out) noexcept nogil
 
 
 cdef inline int32_t token(int32_t symbol, int kind) noexcept nogil:

@@ -1,4 +1,5 @@
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +14,6 @@ class RuleSpeller:
     def __init__(
         self, pairs: Pairs, derivations: Iterable[Derivations], shape: RuleShape
     ) -> None: ...
-    def rules_at(
-        self, places: NDArray[np.void]
-    ) -> tuple[
-        NDArray[np.int64],
-        NDArray[np.int32],
-        NDArray[np.int64],
-        NDArray[np.int32],
-        NDArray[np.int64],
-        NDArray[np.int32],
-    ]: ...
+    def rules_at(self, places: NDArray[np.void]) -> tuple[NDArray[np.int32], NDArray[np.int64]]: ...
+
+def unpack_rules(packed: NDArray[np.int32], row: NDArray[np.intp]) -> list[NDArray[Any]]: ...

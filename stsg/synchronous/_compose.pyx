@@ -1,6 +1,12 @@
-"""Spells out rules from the places where they occur."""
+"""Spells out rules from the places where they occur.
+
+A *packed* rule is the lengths of its fragment, its string and its links, and then their items, as
+in a RuleTable. An array of them can be cut and joined between any two.
+"""
 
 cimport cython
+from libc.stdint cimport uint32_t
+from libc.string cimport memcpy, memset
 
 import numpy as np
 
@@ -9,6 +15,10 @@ from stsg._vectors cimport drain
 from stsg.synchronous._pairs cimport find_preterminals, prefetch_items
 
 PLACE = np.dtype([("choices", "i8"), ("pair", "i4"), ("root", "u2"), ("derivation", "u2")])
+
+cdef enum:
+    PARTS = 3
+    USUAL_ITEMS = 40  # of a packed rule, or a little more
 
 
 @cython.final
@@ -20,22 +30,25 @@ cdef class RuleSpeller:
         for each in self.derivations:
             self.spans.push_back(pairs.spans_in(each))
         self.flat, self.unary = shape.flat, shape.unary
-        self.fragment.resize(3 * pairs.most_nodes)
+        most_links = np.diff(pairs.bitext.links.start).max()
+        self.spelling.resize(PARTS + 3 * pairs.most_nodes + pairs.most_string_words + most_links)
         self.open_until.resize(pairs.most_nodes)
         self.word_leaf.assign(pairs.most_nodes, -1)
         self.preterminal.resize(pairs.most_tree_words)
         self.variable_node.resize(pairs.most_tree_words)
-        self.string.resize(pairs.most_string_words)
-        self.string_position.resize(pairs.most_string_words)
+        self.word_symbol.assign(pairs.most_string_words, -1)
         self.variable_at.resize(pairs.most_string_words)
 
     def rules_at(self, const Place[:] places):
-        """The rules' fragments, strings and links, each as starts and items."""
+        """The rules, packed, and where each starts."""
         cdef Py_ssize_t count = len(places), rule
-        cdef int64_t[:, ::1] start = np.zeros((3, count + 1), np.int64)
-        cdef vector[int32_t] fragments, strings, links
+        cdef int64_t[::1] start = np.zeros(count + 1, np.int64)
+        cdef vector[int32_t] packed
+        cdef int32_t* lengths = self.spelling.data()
+        cdef int32_t* out
         cdef Place place
         with nogil:
+            packed.reserve(USUAL_ITEMS * count)
             for rule in range(count):
                 if rule + 8 < count:  # the places are scattered over the corpus
                     self.pairs.prefetch_place(places[rule + 8].pair)
@@ -43,16 +56,15 @@ cdef class RuleSpeller:
                 place = places[rule]
                 self.pair = self.pairs.at(place.pair)
                 self.span = self.spans[place.derivation] + self.pair.first_node
-                self._spell_fragment(place.root, place.choices)
-                self._spell_string(place.root)
-                self._add_links(place.root, links)
-                append(fragments, self.fragment, self.fragment_length)
-                append(strings, self.string, self.string_length)
-                start[0, rule + 1] = fragments.size()
-                start[1, rule + 1] = strings.size()
-                start[2, rule + 1] = links.size()
-        starts = np.asarray(start)
-        return starts[0], drain(fragments), starts[1], drain(strings), starts[2], drain(links)
+                out = lengths + PARTS
+                lengths[0] = self._spell_fragment(place.root, place.choices, out)
+                out += lengths[0]
+                lengths[1] = self._spell_string(place.root, out)
+                out += lengths[1]
+                lengths[2] = self._spell_links(place.root, out)
+                packed.insert(packed.end(), lengths, out + lengths[2])
+                start[rule + 1] = packed.size()
+        return drain(packed), np.asarray(start)
 
     cdef void _look_ahead(self, Place place) noexcept nogil:
         cdef Pair pair = self.pairs.at(place.pair)
@@ -64,10 +76,10 @@ cdef class RuleSpeller:
         prefetch(pair.link_string)
         prefetch(pair.link_tree)
 
-    cdef void _spell_fragment(self, int root, int64_t choices) noexcept nogil:
+    cdef int _spell_fragment(self, int root, int64_t choices, int32_t* out) noexcept nogil:
         """Also notes the leaves and variables, for the string and the links."""
         cdef const Pair* pair = &self.pair
-        cdef int32_t* out = self.fragment.data()
+        cdef const int32_t* first = out
         cdef int node = root, depth = 0, variables = 0, leaves = 0
         cdef bint joined
         while node < root + pair.size[root]:
@@ -100,42 +112,63 @@ cdef class RuleSpeller:
                 out[0] = CLOSE
                 out += 1
                 depth -= 1
-        self.fragment_length = out - self.fragment.data()
+        return out - first
 
-    cdef void _spell_string(self, int root) noexcept nogil:
+    cdef int _spell_string(self, int root, int32_t* out) noexcept nogil:
         cdef int position = self.span[root].begin, length = 0, variable
         while position < self.span[root].end:
             variable = self.variable_at[position] - 1
-            self.string_position[length] = position
             if variable < 0:
-                self.string[length] = self.pair.string[position]
+                out[length] = self.pair.string[position]
+                self.word_symbol[position] = length
                 position += 1
             else:
-                self.string[length] = ~variable
+                out[length] = ~variable
                 self.variable_at[position] = 0
                 position = self.span[self.variable_node[variable]].end
             length += 1
-        self.string_length = length
+        return length
 
-    cdef int _add_links(self, int root, vector[int32_t]& links) except -1 nogil:
+    cdef int _spell_links(self, int root, int32_t* out) noexcept nogil:
         """Those that have both ends among the rule's words. A pair's are sorted by string."""
         cdef const Pair* pair = &self.pair
-        cdef int link = 0, symbol, position, leaf, node
+        cdef Span span = self.span[root]
+        cdef int link, symbol, leaf, count = 0
         find_preterminals(pair, self.preterminal.data())
-        for symbol in range(self.string_length):
-            if self.string[symbol] < 0:
-                continue
-            position = self.string_position[symbol]
-            while link < pair.links and pair.link_string[link] <= position:
-                leaf = self.word_leaf[self.preterminal[pair.link_tree[link]]]
-                if (pair.link_string[link] == position) & (leaf >= 0):
-                    links.push_back(leaf << 16 | symbol)
-                link += 1
-        for node in range(root, root + pair.size[root]):
-            self.word_leaf[node] = -1
-        return 0
+        for link in range(pair.links):
+            leaf = self.word_leaf[self.preterminal[pair.link_tree[link]]]
+            symbol = self.word_symbol[pair.link_string[link]]
+            out[count] = <uint32_t>leaf << 16 | symbol
+            count += (leaf | symbol) >= 0
+        memset(&self.word_leaf[root], -1, pair.size[root] * sizeof(int32_t))
+        memset(&self.word_symbol[span.begin], -1, (span.end - span.begin) * sizeof(int32_t))
+        return count
 
 
-cdef int append(vector[int32_t]& items, vector[int32_t]& new, int count) except -1 nogil:
-    items.insert(items.end(), new.begin(), new.begin() + count)
-    return 0
+def unpack_rules(const int32_t[::1] packed, const Py_ssize_t[::1] row):
+    """Fragments, strings and links, each as starts and items. The k-th rule goes to `row[k]`."""
+    cdef Py_ssize_t count = row.shape[0], rule, part, length, at = 0
+    lengths = np.zeros((PARTS, count + 1), np.int64)
+    cdef int64_t[:, ::1] start = lengths
+    cdef int64_t[::1] cursor = np.empty(count, np.int64)
+    with nogil:
+        for rule in range(count):
+            cursor[row[rule]] = at + PARTS
+            for part in range(PARTS):
+                start[part, row[rule] + 1] = packed[at + part]
+            at += PARTS + packed[at] + packed[at + 1] + packed[at + 2]
+    starts = lengths.cumsum(axis=1, out=lengths)
+    cdef int32_t[::1] items
+    spelled = []
+    for part in range(PARTS):
+        items = array = np.empty(start[part, count], np.int32)
+        spelled += [starts[part], array]
+        with nogil:
+            for rule in range(count):
+                length = start[part, rule + 1] - start[part, rule]
+                if length:
+                    memcpy(
+                        &items[start[part, rule]], &packed[cursor[rule]], length * sizeof(int32_t)
+                    )
+                cursor[rule] += length
+    return spelled

@@ -113,7 +113,8 @@ cdef class RuleCounter:
         """
         cdef int pair, derivation
         self.take, self.most_rules = take, most_rules
-        self.index, self.tallies, self.queued = KeyIndex(), np.empty(max(1, batch), TALLY), 0
+        self.index = KeyIndex(min(batch, self.pairs.total_nodes))
+        self.tallies, self.queued = np.empty(max(1, batch), TALLY), 0
         with nogil:
             for pair in range(self.pairs.count):
                 self.pair = self.pairs.at(pair)

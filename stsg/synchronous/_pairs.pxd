@@ -68,7 +68,6 @@ cdef inline int find_preterminals(const Pair* pair, int32_t* preterminal) noexce
     """The node of each tree word. Returns their number."""
     cdef int node, words = 0
     for node in range(pair.nodes):
-        if pair.word[node] >= 0:
-            preterminal[words] = node
-            words += 1
+        preterminal[words] = node  # without a branch; the last node is a preterminal
+        words += pair.word[node] >= 0
     return words

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from corpora.arrays import renumber
+from corpora.arrays import gather_rows, own_words
 
 if TYPE_CHECKING:
     from nltk import Tree
@@ -25,8 +25,6 @@ USUAL_FEATURES = (
     "lexical_tree_given_string",
     "rule_given_root",
 )
-
-_Item = TypeVar("_Item", bound=np.generic)
 
 
 @dataclass(frozen=True)
@@ -162,15 +160,10 @@ class RuleTable:
 
     def with_own_words(self) -> "RuleTable":
         """The same rules, with only the words that they use in the vocabularies."""
-        is_word = self.fragment & ((1 << KIND_BITS) - 1) == WORD
-        tree_word = np.where(is_word, self.fragment >> KIND_BITS, np.int32(-1))
-        string = self.string.copy()
+        fragment, tree_words = own_words(self.fragment, self.tree_words, KIND_BITS, WORD)
+        string, string_words = own_words(self.string, self.string_words)
         return replace(
-            self,
-            tree_words=renumber(tree_word, self.tree_words),
-            string_words=renumber(string, self.string_words),
-            fragment=np.where(is_word, tree_word << KIND_BITS | WORD, self.fragment),
-            string=string,
+            self, tree_words=tree_words, string_words=string_words, fragment=fragment, string=string
         )
 
 
@@ -184,13 +177,3 @@ def _extend(column: NDArray[Any], more: NDArray[Any]) -> None:
 def _row(start: NDArray[np.int64], items: NDArray[np.int32], index: int) -> list[int]:
     row: list[int] = items[start[index] : start[index + 1]].tolist()
     return row
-
-
-def gather_rows(
-    start: NDArray[np.int64], items: NDArray[_Item], rows: NDArray[np.intp]
-) -> tuple[NDArray[np.int64], NDArray[_Item]]:
-    """The chosen rows of a ragged array."""
-    import pyarrow as pa
-
-    taken = pa.LargeListArray.from_arrays(start, items).take(rows)
-    return np.array(taken.offsets), np.array(taken.values)

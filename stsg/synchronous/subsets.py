@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpora.arrays import starts
-from corpora.bitext import Bitext, Links, Sentences, Trees
+from corpora.bitext import Bitext, Links, Sentences, Trees, unchecked_bitext
 
 Rows = slice | NDArray[np.int64]
 
@@ -33,7 +33,7 @@ def subset(bitext: Bitext, rows: Rows) -> tuple[Bitext, Rows]:
     link_start, linked = items_of(links.start, rows)
     by_node = trees.label[nodes], trees.size[nodes], trees.word[nodes]
     unspelled: Any = [range(len(side.words)) for side in (trees, strings)]
-    return Bitext(
+    return unchecked_bitext(
         Trees(trees.labels, unspelled[0], node_start, *by_node),
         Sentences(unspelled[1], word_start, strings.word[words]),
         Links(link_start, links.string[linked], links.tree[linked]),
@@ -46,7 +46,7 @@ def spelled_subset(bitext: Bitext, rows: Rows) -> tuple[Bitext, Rows]:
     part, nodes = subset(bitext, rows)
     trees = replace(part.trees, words=bitext.trees.words)
     strings = replace(part.strings, words=bitext.strings.words)
-    return replace(part, trees=trees, strings=strings), nodes
+    return unchecked_bitext(trees, strings, part.links, part.position), nodes
 
 
 def count_views(bitext: Bitext) -> int:

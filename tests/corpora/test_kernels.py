@@ -1,5 +1,7 @@
 """The small kernels, against plain Python. Trees, binarising and joining have their own files."""
 
+from itertools import chain, pairwise
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,7 +9,16 @@ from hypothesis import strategies as st
 from corpora._scan import scan_link_lines, scan_tokens
 from corpora._scan_trees import has_bracket_as_tag
 from corpora._transform import wide_labels
-from corpora.arrays import flat_trees, joined, sorted_links, starts, thin_sentences, tree_lengths
+from corpora.arrays import (
+    first_uses,
+    flat_trees,
+    gather_rows,
+    joined,
+    sorted_links,
+    starts,
+    thin_sentences,
+    tree_lengths,
+)
 from corpora.convert import to_link_pairs, to_nltk, to_penn, to_tokens
 from corpora.reading import read_bitext, read_sentences, read_trees
 from tests.corpora.sample import TREES
@@ -39,6 +50,30 @@ def test_links_are_scanned_and_sorted(lines):
     swapped = sorted_links(starts(lengths), right, left)
     for at, links in enumerate(link_lines(text)):
         assert to_link_pairs(swapped, at) == sorted(link[::-1] for link in links)
+
+
+def test_many_words_keep_their_numbers():
+    tokens = [f"w{n * n % 3001}" for n in range(9000)]
+    words, _, word = scan_tokens([f"{' '.join(tokens)}\n".encode()])
+    assert (words, [words[at] for at in word]) == (list(dict.fromkeys(tokens)), tokens)
+
+
+@given(st.lists(st.integers(-3, 23)), st.sampled_from([(0, 0), (2, 2)]))
+def test_numbers_with_the_tag_are_renumbered_by_first_use(values, tagging):
+    bits, tag = tagging
+    numbers = {x: x >> bits for x in values if x >= 0 and x % (1 << bits) == tag}
+    used, array = list(numbers.values()), np.array(values, np.int32)
+    assert first_uses(array, 24, bits, tag).tolist() == used
+    expected = [used.index(numbers[x]) << bits | tag if x in numbers else x for x in values]
+    assert array.tolist() == expected
+
+
+@given(st.lists(st.lists(st.integers(0, 9), max_size=3), min_size=1), st.data())
+def test_rows_are_gathered(rows, data):
+    chosen = data.draw(st.lists(st.integers(0, len(rows) - 1)))
+    start, items = starts(np.array(list(map(len, rows)))), np.array([*chain(*rows)], np.int32)
+    start, items = gather_rows(start, items, np.array(chosen, np.intp))
+    assert [items[a:b].tolist() for a, b in pairwise(start)] == [rows[at] for at in chosen]
 
 
 def test_words_and_children_are_counted():

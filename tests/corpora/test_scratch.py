@@ -22,6 +22,8 @@ def test_only_large_arrays_within_a_folder_are_mapped(tmp_path, monkeypatch):
         small, large = scratch.joined(parts[:2], np.int32), scratch.joined(parts, np.int32)
         zeros = scratch.zeros((50, 2), np.uint16)
     assert list(map(is_mapped, (small, large, zeros, scratch.copy(large)))) == [0, 1, 1, 0]
+    assert scratch.in_memory(small) is small
+    assert not is_mapped(scratch.in_memory(large[1:]))
     zeros[7, 1] = 3
     assert (small.tolist(), large.tolist(), zeros.sum()) == ([*range(20)], [*range(90)], 3)
     assert not list(tmp_path.iterdir())

@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from stsg.synchronous import PLACE, Pairs, RuleSpeller, WordPairs, number_productions
+from stsg.synchronous import PLACE, Pairs, RuleSpeller, WordPairs, number_productions, unpack_rules
 from stsg.synchronous.derivations import ghkm
 from stsg.synchronous.link_counts import count_links
 from stsg.synchronous.rules import RuleShape
@@ -60,6 +60,7 @@ def test_a_spelled_rule_has_the_links_among_its_words(pairs):
             places.append((0, index, oracle.nodes(pair[0]).index(root), 0))
             expected.append(oracle.rule_links(*pair, state, root))
     speller = RuleSpeller(pairs, [derivations], RuleShape())
-    *_, start, links = speller.rules_at(np.array(places, PLACE))
+    packed, _ = speller.rules_at(np.array(places, PLACE))
+    *_, start, links = unpack_rules(packed, np.arange(len(places)))
     found = [[divmod(link, 1 << 16) for link in row] for row in np.split(links, start[1:-1])]
     assert found == expected
