@@ -1,11 +1,14 @@
 """Which rules a test set can use."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from corpora.bitext import NO_WORD, Sentences, Trees
 from decoder_io._filtering import mark_fragments, mark_strings
-from stsg.synchronous.rules import RuleTable
+from decoder_io._sieve import Sieve
+from stsg.synchronous.rules import KIND_BITS, VARIABLE, WORD, RuleTable
 
 
 def matching_rules(
@@ -25,6 +28,21 @@ def matching_rules(
         word = _renumbering(test_input.words, table.string_words)[test_input.word]
         mark_strings(table, test_input.start, word, matched)
     return np.flatnonzero(matched)
+
+
+def sieve_for(source: Trees | Sentences) -> Callable[[RuleTable], NDArray[np.intp]]:
+    """Far quicker than `matching_rules`, but it leaves some rules that do not match.
+
+    It spares all that the built-in decoder could use without loose matching. The tables must number
+    labels and words as `source` does.
+    """
+    if isinstance(source, Trees):
+        sieve = Sieve(source.word, source.label, source.size)
+        return lambda table: sieve.passing(table.fragment_start, table.fragment)
+    sieve = Sieve(source.word)
+    return lambda table: sieve.passing(
+        table.string_start, np.where(table.string < 0, VARIABLE, table.string << KIND_BITS | WORD)
+    )
 
 
 def _renumbering(tokens: list[str], known: list[str]) -> NDArray[np.int32]:

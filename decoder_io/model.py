@@ -25,7 +25,7 @@ from stsg.runs.threads import all_cores
 
 # Version 1 held the recipe too.
 MODEL = Format("stsg-model", 2)
-_MODEL_FILE, _GRAMMAR_FILE, _LM_FILE = "model.json", "grammar.npz", "lm.npz"
+_MODEL_FILE, GRAMMAR_FILE, LM_FILE = "model.json", "grammar.npz", "lm.npz"
 _INPUTS_AT_ONCE, _TRANSLATIONS_AT_ONCE = 1024, 100_000
 
 _Input = Source | Trees | Sentences
@@ -153,8 +153,12 @@ class Model:
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         (folder / _MODEL_FILE).unlink(missing_ok=True)  # written last, it marks a whole model
-        self.grammar.save(folder / _GRAMMAR_FILE)
-        self.lm.save(folder / _LM_FILE)
+        self.grammar.save(folder / GRAMMAR_FILE)
+        self.lm.save(folder / LM_FILE)
+        self.complete(folder)
+
+    def complete(self, folder: Path) -> None:
+        """Write the rest into a folder that has the grammar and the language model already."""
         self.recipe.save(folder)
         settings = {"search": asdict(self.search), "weights": dict(self.weights)}
         write_json(folder / _MODEL_FILE, MODEL.header() | settings)
@@ -179,7 +183,7 @@ class Model:
         with blaming(path):
             weights = {name: float(weight) for name, weight in stored["weights"].items()}
             search = SearchSettings.from_stored(stored["search"], path)
-        grammar, lm = Grammar.load(folder / _GRAMMAR_FILE), CompiledModel.load(folder / _LM_FILE)
+        grammar, lm = Grammar.load(folder / GRAMMAR_FILE), CompiledModel.load(folder / LM_FILE)
         names = feature_names(grammar, lm, search)
         if missing := [name for name in names if name not in weights]:
             raise DamagedFileError(

@@ -66,10 +66,8 @@ class Stages:
         save: Callable[[Result, Path], None],
         load: Callable[[Path], Result],
         suffix: str = ".npz",
-        mapped: bool = False,
     ) -> Result:
-        """With `mapped`, a new result is loaded too, so that it takes no memory until used."""
-        return stored_or_made(self.path(name, key, suffix), compute, save, load, mapped)
+        return stored_or_made(self.path(name, key, suffix), compute, save, load)
 
     def facts(self, name: str, key: object, compute: Callable[[], Facts]) -> Facts:
         def load(path: Path) -> Facts:
@@ -95,7 +93,10 @@ def stored_or_made(
     load: Callable[[Path], Result],
     mapped: bool = False,
 ) -> Result:
-    """The result at `path`, or else a new one, which is stored there. Damage counts as absence."""
+    """The result at `path`, or else a new one, which is stored there. Damage counts as absence.
+
+    With `mapped`, a new result is loaded too, so that it takes no memory until used.
+    """
     if path is None:
         return compute()
     with suppress(FileNotFoundError, DamagedFileError):

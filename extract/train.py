@@ -18,6 +18,7 @@ from corpora.raw.lines import read_raw_lines
 from corpora.raw.pairs import RawPairs, read_raw_pairs
 from corpora.recipe import Recipe
 from corpora.text import TextSource
+from decoder_io.model import GRAMMAR_FILE, LM_FILE
 from decoder_io.ngram.arpa import read_arpa
 from decoder_io.ngram.classes import with_classes
 from decoder_io.ngram.model import CompiledModel, NgramModel
@@ -33,7 +34,7 @@ from extract.held_out import (
 from extract.held_out_checks import check_held_out
 from extract.job import Extraction
 from extract.run import RUN_IN_TRAINING, TRAINING, facing, first_view
-from extract.stages import Stages, digest
+from extract.stages import Stages, digest, stored_or_made
 from extract.table.building import Resources
 from extract.train_settings import TrainSettings
 from extract.training_text import RawText, files_of
@@ -46,6 +47,7 @@ from extract.tune import (
     usual_order,
 )
 from stsg.runs.job import is_finished, open_job
+from stsg.runs.ownership import share_file
 from stsg.runs.progress import Progress, silent
 from stsg.runs.sizes import return_freed_memory
 from stsg.runs.threads import all_cores
@@ -140,15 +142,18 @@ def train_model(
             words = language_model(later.lm_text, given_lm, order, encoding, progress).compiled
             return with_classes(words, later.lm_text, model.lm_classes)
 
-        key = [checksums["lm"], order, model.lm_classes]
-        lm = stages.get("lm", key, estimate, CompiledModel.save, CompiledModel.load, mapped=True)
+        lm_file = stages.path("lm", [checksums["lm"], order, model.lm_classes], ".npz")
+        grammar_file = stages.path("grammar", [run.settings, model.table], ".npz")
+        lm = stored_or_made(lm_file, estimate, CompiledModel.save, CompiledModel.load, mapped=True)
         return_freed_memory()
         resources = Resources(threads or all_cores(), scratch=job.results)
         trained, facts = tuned_model(
-            run, lm, later.held_out, model, None, stages, resources, progress
+            run, lm, later.held_out, model, None, grammar_file, resources, progress
         )
-        if job.results:
-            trained.save(job.results)
+        if job.results and lm_file and grammar_file:
+            share_file(lm_file, job.results / LM_FILE)
+            share_file(grammar_file, job.results / GRAMMAR_FILE)
+            trained.complete(job.results)
         stages.discard()
         of_run = {name: run.report[name] for name in ("pairs_used", "pairs_skipped", "skipped")}
         return Tuning(trained, job.finish(of_run | facts))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from decoder_io.bleu import score
 from decoder_io.decoder.grammar import Grammar
 from decoder_io.decoder.search import Decoder
 from decoder_io.decoder.settings import SearchSettings
-from decoder_io.model import MODEL, Model
+from decoder_io.model import GRAMMAR_FILE, LM_FILE, MODEL, Model
 from decoder_io.ngram.arpa import read_arpa
 from decoder_io.ngram.classes import with_classes
 from decoder_io.ngram.estimate import estimate
@@ -37,7 +38,7 @@ from extract.held_out import (
 from extract.held_out_checks import check_held_out
 from extract.run import Run, first_view
 from extract.settings import RAW_TEXT_ORDER, TableOptions
-from extract.stages import Stages, digest
+from extract.stages import digest, stored_or_made
 from extract.table.building import Resources, table_blocks
 from extract.train_settings import ModelSettings
 from extract.training_text import files_of
@@ -45,7 +46,6 @@ from stsg.runs.job import open_job
 from stsg.runs.progress import Progress, silent
 from stsg.runs.sizes import return_freed_memory
 from stsg.runs.threads import all_cores
-from stsg.synchronous.rules import RuleTable
 
 
 class Tuning(NamedTuple):
@@ -127,11 +127,13 @@ def tune_model(
         job.begin(recorded, run.report["inputs"] | inputs)
         compiled = with_classes(ngrams.compiled, text, lm_classes)
         resources = Resources(threads or all_cores(), scratch=job.results)
+        grammar_file = job.results and job.results / GRAMMAR_FILE
         model, facts = tuned_model(
-            run, compiled, held_out, settings, weights, Stages(), resources, progress
+            run, compiled, held_out, settings, weights, grammar_file, resources, progress
         )
         if job.results:
-            model.save(job.results)
+            compiled.save(job.results / LM_FILE)
+            model.complete(job.results)
         return Tuning(model, job.finish(facts))
 
 
@@ -165,22 +167,30 @@ def tuned_model(
     held_out: HeldOut,
     settings: ModelSettings,
     weights: Weights | None,
-    stages: Stages,
+    grammar_file: Path | None,
     resources: Resources,
     progress: Progress,
 ) -> tuple[Model, dict[str, Any]]:
-    """The run's table and `lm` with tuned weights, and facts for a report."""
+    """The run's table and `lm` with tuned weights, and facts for a report.
+
+    The table is stored in `grammar_file`, unless it is there already.
+    """
     table, side = settings.table, settings.table.tree_side
 
     def build() -> Grammar:
         blocks = table_blocks(run, table, None, resources, progress)
-        return Grammar.from_table(RuleTable.joined(blocks), side)
+        grammar = Grammar.joined(Grammar.from_table(block, side) for block in blocks)
+        progress("Indexing rules", 0, None)
+        return_freed_memory()
+        return grammar
 
-    key = [run.settings, table]
-    grammar = stages.get("grammar", key, build, Grammar.save, Grammar.load, mapped=True)
+    save = partial(Grammar.save, threads=resources.threads)
+    load = partial(Grammar.load, in_order=True)
+    grammar = stored_or_made(grammar_file, build, save, load, mapped=True)
     return_freed_memory()
-    decoder = Decoder(grammar, lm, side, settings.search, resources.threads)
-    prepared = decoder.prepare(held_out.input_for(run.recipe))
+    source = held_out.input_for(run.recipe)
+    decoder = Decoder(grammar.usable_for(source), lm, side, settings.search, resources.threads)
+    prepared = decoder.prepare(source)
     start = starting_weights(decoder.feature_names, side) | dict(weights or {})
     length = length_to_tune_for(held_out, first_view(run.bitext)[0], table.direction)
     tuned = tune_weights(
@@ -195,6 +205,7 @@ def tuned_model(
         "weights": tuned.weights,
         "rounds": [each._asdict() for each in tuned.rounds],
     }
+    grammar = Grammar.load(grammar_file) if grammar_file else grammar
     return Model(grammar, lm, tuned.weights, settings.search, run.recipe), facts
 
 

@@ -288,8 +288,6 @@ cdef class ChartParser(Parser):
             self.find_labels(match, &self.rules.branches[match.branch], 0, match.score)
         finish(&self.best_labelled)
 
-        for key in self.best_labelled.keys:
-            self.cube.expect(self.labelled[index_in(~key)].options.first)
         self.tails.resize(length)
         for key in self.best_labelled.keys:
             edge = &self.labelled[index_in(~key)]

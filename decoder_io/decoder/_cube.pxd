@@ -34,7 +34,8 @@ cdef struct Edge:
 cdef struct OpenEdge:
     Edge edge
     float score  # of its feature values
-    int ends  # in `open_choices`, a choice just past every range
+    int corner  # in `open_choices`
+    int ends  # there too, a choice just past every range
     int kept  # its place in `edges` once an arc uses it, or NONE
 
 # A choice in the queue.
@@ -91,10 +92,10 @@ cdef class Cube:
         self, Range options, const Range* tails, int arity, bint mislabelled
     ) except -1 nogil
     cdef int add_copy(self, int option, int word, int label, float cost) except -1 nogil
-    cdef void expect(self, int option) noexcept nogil
     cdef int fill(self, int pop_limit, Grouping grouping, Range* cell) except -1 nogil
 
     cdef int open_edge(self, Edge edge, Range options, const Range* tails) except -1 nogil
+    cdef void expect(self, int option) noexcept nogil
     cdef int new_choice(self, int arity) except -1 nogil
     cdef int offer(self, int edge, int choice, int dimension) except -1 nogil
     cdef int accept(self, int candidate, Grouping grouping) except -1 nogil

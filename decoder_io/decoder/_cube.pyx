@@ -54,6 +54,10 @@ cdef class Cube:
         cdef int popped, arity, ends, dimension, i, choice, pops = 0
         cdef int* chosen
         cell.first = self.hypotheses.size()
+        for i in range(<int>self.open_edges.size()):
+            self.expect(self.open_choices[self.open_edges[i].corner])
+        for i in range(<int>self.open_edges.size()):
+            self.offer(i, self.open_edges[i].corner, 0)
         self.recombination.assign(512 if pop_limit > 40 else 128, NONE)
         while not self.heap.empty():
             popped = index_in(self.heap.front())
@@ -90,12 +94,13 @@ cdef class Cube:
         cdef const float* weights = self.options.own_weights
         cdef float score = weights[<int>GLUE] * edge.glue + weights[<int>COPIED] * edge.copied
         score += weights[<int>LOOSE] * edge.loose + weights[<int>MISLABELLED] * edge.mislabelled
-        self.open_edges.push_back(OpenEdge(edge, score, ends, NONE))
+        self.open_edges.push_back(OpenEdge(edge, score, corner, ends, NONE))
         self.open_choices[corner], self.open_choices[ends] = options.first, options.end
         for i in range(edge.arity):
             self.open_choices[corner + 1 + i] = tails[i].first
             self.open_choices[ends + 1 + i] = tails[i].end
-        return self.offer(self.open_edges.size() - 1, corner, 0)
+        prefetch(&self.options.options[options.first])
+        return 0
 
     cdef inline int new_choice(self, int arity) except -1 nogil:
         cdef int choice = self.choices_used

@@ -9,6 +9,9 @@ from stsg._vectors cimport drain
 
 import numpy as np
 
+cdef enum:
+    MANY = 2000  # keys, which NumPy sorts faster, with the processor's vectors
+
 # Rules in `order` whose paths agree before `depth`.
 cdef struct Group:
     int first
@@ -40,15 +43,18 @@ def sort_by_path(
     Returns how many steps each shares with the one before, and its first step that differs.
     """
     cdef Sources sources = sources_of(start, symbols, flat)
-    cdef int count = len(order), i, first
+    cdef int count = len(order), i, first, size
     cdef uint64_t last_step = PAST_PATH if flat else END_OF_SOURCE
     cdef int32_t[::1] shared = np.zeros(count, np.int32)
     cdef uint32_t[::1] parting = np.zeros(count, np.uint32)
-    cdef vector[uint64_t] keys = vector[uint64_t](count)  # a step, and below it a rule
+    key_array = np.empty(count, np.uint64)
+    cdef uint64_t[::1] keys = key_array  # a step, and below it a rule
+    cdef uint64_t* some
     cdef vector[Group] groups
     cdef Group group
     with nogil:
-        groups.push_back(Group(0, count, 0))
+        if count:
+            groups.push_back(Group(0, count, 0))
         while not groups.empty():
             group = groups.back()
             groups.pop_back()
@@ -57,8 +63,13 @@ def sort_by_path(
                     prefetch(&start[order[i + 16]])
                     prefetch(sources.symbols + start[order[i + 8]] + group.depth)
                 keys[i] = <uint64_t>step_of(&sources, order[i], group.depth) << 32 | order[i]
-            if not is_sorted(keys.begin() + group.first, keys.begin() + group.end):
-                sort(keys.begin() + group.first, keys.begin() + group.end)
+            some, size = &keys[group.first], group.end - group.first
+            if not is_sorted(some, some + size):
+                if size < MANY:
+                    sort(some, some + size)
+                else:
+                    with gil:
+                        key_array[group.first:group.end].sort()
             first = group.first
             for i in range(group.first, group.end):
                 order[i] = <uint32_t>keys[i]

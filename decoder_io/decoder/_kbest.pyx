@@ -24,7 +24,7 @@ from decoder_io.decoder._options cimport (
 )
 from decoder_io.decoder._types cimport NONE, index_in, score_key
 from stsg._key_index cimport KeyIndex
-from stsg._keys cimport Key
+from stsg._keys cimport Key, prefetch
 from stsg._random cimport scramble
 
 import numpy as np
@@ -55,7 +55,7 @@ cdef class Lists:
     cdef vector[vector[int]] found  # by rank
     cdef KeyIndex strings  # those found, each with its vertex
 
-    cdef vector[int] list_sizes, lengths, words, steps
+    cdef vector[int] list_sizes, lengths, words, rule_counts, rules, steps
     cdef vector[float] features
     cdef vector[double] totals
 
@@ -65,9 +65,9 @@ cdef class Lists:
     def gather(self, int size, bint trace):
         """Adds the list of the sentence just decoded, whose goal is the last hypothesis."""
         cdef int rank = 0, goal = self.cube.hypotheses.size() - 1, derivation
-        cdef size_t written
+        cdef size_t written, used
         cdef double total
-        self.strings = KeyIndex()
+        self.strings = KeyIndex(min(8 * size, goal))
         with nogil:
             self.derivations.clear()
             self.ranks.clear()
@@ -76,9 +76,10 @@ cdef class Lists:
             while rank < size and self.reach(goal, rank):
                 derivation = self.found[self.vertex_of[goal]][rank]
                 self.totals.assign(self.options.weights.size(), 0)
-                written = self.words.size()
+                written, used = self.words.size(), self.rules.size()
                 self.write(derivation)
                 self.lengths.push_back(self.words.size() - written)
+                self.rule_counts.push_back(self.rules.size() - used)
                 for total in self.totals:
                     self.features.push_back(total)
                 if trace:
@@ -87,12 +88,14 @@ cdef class Lists:
             self.list_sizes.push_back(rank)
 
     def arrays(self):
-        """List sizes, translation lengths, words, features and derivation steps."""
+        """List sizes; the translations' lengths, words, features and rules; and their steps."""
         return (
             copy_of(self.list_sizes.data(), self.list_sizes.size(), np.int32),
             copy_of(self.lengths.data(), self.lengths.size(), np.int32),
             copy_of(self.words.data(), self.words.size(), np.int32),
             copy_of(self.features.data(), self.features.size(), np.float32),
+            copy_of(self.rule_counts.data(), self.rule_counts.size(), np.int32),
+            copy_of(self.rules.data(), self.rules.size(), np.int32),
             copy_of(self.steps.data(), self.steps.size(), np.int32),
         )
 
@@ -131,6 +134,7 @@ cdef class Lists:
         self.found[vertex].clear()
         while arc != NONE:
             way = &self.cube.arcs[arc]
+            prefetch(&self.options.options[self.cube.choices[way.choice]])
             self.heaps[vertex].push_back(score_key(way.score, self.derivations.size()))
             self.derivations.push_back(Derivation(way.score, arc, self.ranks.size(), 0, 0, 0))
             self.ranks.resize(self.ranks.size() + self.cube.edges[way.edge].arity)
@@ -200,7 +204,7 @@ cdef class Lists:
         return 0
 
     cdef int write(self, int derivation) except -1 nogil:
-        """Appends the derivation's words, and adds its features to `totals`."""
+        """Appends the derivation's words and rules, and adds its features to `totals`."""
         cdef const Arc* arc = &self.cube.arcs[self.derivations[derivation].arc]
         cdef const Option* option = &self.options.options[self.cube.choices[arc.choice]]
         cdef const Edge* edge = &self.cube.edges[arc.edge]
@@ -220,6 +224,7 @@ cdef class Lists:
         own[<int>MISLABELLED] += edge.mislabelled
         if option.rule != NONE:
             own[<int>RULES] += 1
+            self.rules.push_back(option.rule)
             for i in range(<int>self.options.columns.size()):
                 self.totals[i] += self.options.columns[i][option.rule]
         for i in range(self.target_side(derivation, &symbols)):

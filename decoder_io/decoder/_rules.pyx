@@ -75,6 +75,8 @@ cdef class Rules:
         cdef uint32_t key = key_of(kind, symbol)
         cdef int at = self.nodes[node].children.first, half
         cdef int count = self.nodes[node].children.end - at
+        prefetch(self.nodes.data() + at)  # most nodes have few children, which lie side by side
+        prefetch(self.nodes.data() + at + count - 1)
         while count > 1:  # a binary search with no branch to mispredict
             half = count >> 1
             at += half & -<int>(self.keys[at + half] <= key)

@@ -1,20 +1,25 @@
 """A rule table turned to face one direction of translation."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from corpora.bitext import ROOT_LABEL
+from corpora import scratch
+from corpora.arrays import gather_rows, tree_yields
+from corpora.bitext import ROOT_LABEL, Sentences, Trees
 from corpora.direction import Direction, TreeSide
 from corpora.errors import StsgError
+from corpora.workers import Workers
+from decoder_io._sieve import Sieve
 from decoder_io.decoder._index import lexical_rules, sort_by_path, string_to_tree_sides
-from decoder_io.ngram.vocabulary import ABSENT
+from decoder_io.ngram.vocabulary import ABSENT, Vocabulary
 from decoder_io.weights import CLASS_LM, DECODER_FEATURES, LOOSE_FEATURES
 from stsg.runs.archives import load_archive, save_archive
 from stsg.runs.files import Format
@@ -56,7 +61,7 @@ class Grammar:
     target: NDArray[np.int32]  # a word's id, or ~k for the source's k-th variable from the left
     features: Mapping[str, NDArray[np.float32]]
     unknown_word_labels: Mapping[str, float]
-    indexes: list[Index]  # of whole source sides and, for trees, of leaves for loose matching
+    _indexes: list[Index] = field(default_factory=list, init=False, repr=False)
 
     @classmethod
     def from_table(cls, table: RuleTable, tree_side: TreeSide) -> "Grammar":
@@ -86,34 +91,83 @@ class Grammar:
             target=target,
             features=features,
             unknown_word_labels=dict(table.unknown_word_labels),
-            indexes=_indexes(source_start, source, direction),
         )
 
-    def save(self, path: Path) -> None:
-        facts = {name: getattr(self, name) for name in _FACTS} | {"features": list(self.features)}
-        arrays = {name: getattr(self, name) for name in _ARRAYS}
-        arrays |= {f"feature-{i}": column for i, column in enumerate(self.features.values())}
-        for i, index in enumerate(self.indexes):
+    @staticmethod
+    def joined(parts: Iterable["Grammar"]) -> "Grammar":
+        """The rules of parts that differ in nothing else, as scratch. One is held at a time."""
+        rest = iter(parts)
+        first = next(rest)
+        columns = {name: scratch.Growing(x.dtype) for name, x in first._arrays().items()}
+        ends: dict[str, int] = {}
+        for part in chain([first], rest):
+            for name, more in part._arrays().items():
+                if name.endswith("_start"):
+                    more = more[1:] + ends[name] if name in ends else more
+                    ends[name] = int(more[-1]) if len(more) else ends[name]
+                columns[name].extend(more)
+        return Grammar._of(first._facts(), {name: x.array() for name, x in columns.items()})
+
+    def usable_for(self, source: Trees | Sentences) -> "Grammar":
+        """Fewer rules, which translate this input as all of them do."""
+        text = tree_yields(source) if isinstance(source, Trees) else source
+        sieve = Sieve(Vocabulary(self.source_words).places(text.words)[text.word])
+        rules = sieve.passing(self.source_start, self.source)
+        source_start, symbols = gather_rows(self.source_start, self.source, rules)
+        target_start, target = gather_rows(self.target_start, self.target, rules)
+        return replace(
+            self,
+            label=self.label[rules],
+            source_start=source_start,
+            source=symbols,
+            target_start=target_start,
+            target=target,
+            features={name: values[rules] for name, values in self.features.items()},
+        )
+
+    def indexes(self, loose: bool, threads: int = 1) -> list[Index]:
+        """Of whole source sides and, to match trees loosely, of leaves. Each is made once."""
+        reads_trees = self.direction.reads_trees
+        wanted = 1 + (loose and reads_trees)
+        if missing := range(len(self._indexes), wanted):
+            sources = scratch.in_memory(self.source_start), scratch.in_memory(self.source)
+            calls = [
+                (*sources, bool(number), bool(number) or not reads_trees) for number in missing
+            ]
+            self._indexes[missing.start :] = Workers(threads).map(_index, calls)
+        return self._indexes[:wanted]
+
+    def save(self, path: Path, threads: int = 1) -> None:
+        arrays, indexes = self._arrays(), self.indexes(True, threads)
+        for i, index in enumerate(indexes):
             arrays |= {f"{name}-{i}": getattr(index, name) for name in _INDEX_ARRAYS}
-        facts["flat"] = [index.flat for index in self.indexes]
+        facts = self._facts() | {"flat": [index.flat for index in indexes]}
         save_archive(path, _FORMAT, facts, arrays)
 
     @classmethod
-    def load(cls, path: Path) -> "Grammar":
-        """Maps the file."""
-        facts, arrays, version = load_archive(path, _FORMAT, mapped=True)
-        if version == 1:
-            direction = Direction.of(facts["tree_side"])
-            indexes = _indexes(arrays["source_start"], arrays["source"], direction)
-        else:
-            indexes = [
-                Index._make([*(arrays[f"{name}-{i}"] for name in _INDEX_ARRAYS), flat])
-                for i, flat in enumerate(facts["flat"])
-            ]
+    def load(cls, path: Path, in_order: bool = False) -> "Grammar":
+        """Maps the file. One that is read only `in_order` gives its memory back as it goes."""
+        facts, arrays, version = load_archive(path, _FORMAT, mapped=not in_order, in_order=in_order)
+        grammar = cls._of(facts, arrays)
+        grammar._indexes[:] = [
+            Index._make([*(arrays[f"{name}-{i}"] for name in _INDEX_ARRAYS), flat])
+            for i, flat in enumerate(facts["flat"] if version > 1 else ())
+        ]
+        return grammar
+
+    def _facts(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _FACTS} | {"features": list(self.features)}
+
+    def _arrays(self) -> dict[str, NDArray[Any]]:
+        features = {f"feature-{i}": column for i, column in enumerate(self.features.values())}
+        return {name: getattr(self, name) for name in _ARRAYS} | features
+
+    @classmethod
+    def _of(cls, facts: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> "Grammar":
         fields = {name: facts[name] for name in _FACTS}
         fields.update({name: arrays[name] for name in _ARRAYS})
         features = {name: arrays[f"feature-{i}"] for i, name in enumerate(facts["features"])}
-        return cls(**fields, features=features, indexes=indexes)
+        return cls(**fields, features=features)
 
     @property
     def direction(self) -> Direction:
@@ -155,13 +209,9 @@ class Grammar:
         }
 
 
-def _indexes(
-    start: NDArray[np.int64], source: NDArray[np.int32], direction: Direction
-) -> list[Index]:
-    def index(rules: NDArray[np.int32], flat: bool) -> Index:
-        return Index(rules, *sort_by_path(start, source, rules, flat), flat)
-
-    whole = index(np.arange(len(start) - 1, dtype=np.int32), flat=not direction.reads_trees)
-    if not direction.reads_trees:
-        return [whole]
-    return [whole, index(lexical_rules(start, source, _MOST_LOOSE_VARIABLES), flat=True)]
+def _index(start: NDArray[np.int64], source: NDArray[np.int32], loose: bool, flat: bool) -> Index:
+    if loose:
+        rules = lexical_rules(start, source, _MOST_LOOSE_VARIABLES)
+    else:
+        rules = np.arange(len(start) - 1, dtype=np.int32)
+    return Index(rules, *sort_by_path(start, source, rules, flat), flat)

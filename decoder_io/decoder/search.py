@@ -59,6 +59,18 @@ def _in_use(names: Sequence[str], grammar: Grammar, settings: SearchSettings) ->
     return tuple(name for name in names if name not in unused)
 
 
+class _Found(NamedTuple):
+    """What `Lists.arrays` gives."""
+
+    list_sizes: NDArray[np.int32]
+    lengths: NDArray[np.int32]
+    words: NDArray[np.int32]
+    features: NDArray[np.float32]
+    rule_counts: NDArray[np.int32]
+    rules: NDArray[np.int32]
+    steps: NDArray[np.int32]  # only if traced
+
+
 class _Worker(NamedTuple):
     options: Options
     tries: list[Rules]  # one for each index in use
@@ -92,7 +104,7 @@ class Decoder:
         lm = lm.compiled if isinstance(lm, NgramModel) else lm
         self.grammar, self.lm, self.settings, self.threads = grammar, lm, settings, threads
         self._stateful = stateful_features(lm)
-        self._indexes = grammar.indexes if settings.loose else grammar.indexes[:1]
+        self._indexes = grammar.indexes(settings.loose, threads)
         self._columns = _kernel_features(grammar, self._stateful)
         self.feature_names = _in_use(self._columns, grammar, settings)
         little = max(_FRUGAL_BYTES, _FRUGAL_BYTES_A_RULE * len(grammar.label))
@@ -132,10 +144,7 @@ class Decoder:
             size=size,
         )
 
-    def decode(
-        self, source: "Prepared", weights: Weights, size: int, trace: bool
-    ) -> list[NDArray[Any]]:
-        """What `Lists.arrays` gives, for all the inputs."""
+    def decode(self, source: "Prepared", weights: Weights, size: int, trace: bool) -> _Found:
         for name, weight in weights.items():
             if name not in self.feature_names:
                 known = ", ".join(self.feature_names)
@@ -164,9 +173,9 @@ class Decoder:
         cuts = np.flatnonzero(np.diff(source.start[:-1] // _BATCH_WORDS)) + 1
         with ThreadPool(self.threads) as pool:
             batches = list(pool.map(decode_batch, np.split(np.arange(len(source.start) - 1), cuts)))
-        sizes, lengths, words, values, steps = map(np.concatenate, zip(*batches, strict=True))
+        found = _Found._make(map(np.concatenate, zip(*batches, strict=True)))
         in_use = np.isin(self._columns, self.feature_names)
-        return [sizes, lengths, words, values.reshape(-1, len(in_use)).compress(in_use, 1), steps]
+        return found._replace(features=found.features.reshape(-1, len(in_use)).compress(in_use, 1))
 
     def _written(self, words: list[str]) -> list[str]:
         """A tree's words are output with brackets in place of the treebank's names for them."""
@@ -199,30 +208,27 @@ class Prepared:
 
     def n_best(self, weights: Weights, size: int) -> NBest:
         """From 1 to `size` distinct translations of each input. A weight not given is 0."""
-        return self._lists(*self.decoder.decode(self, weights, size, trace=False)[:-1])
+        return self._lists(self.decoder.decode(self, weights, size, trace=False))
 
     def derive(self, weights: Weights, size: int) -> tuple[NBest, Iterator[Derivation]]:
         """The n-best lists, and each translation's rules in preorder."""
-        *lists, steps = self.decoder.decode(self, weights, size, trace=True)
-        return self._lists(*lists), self._derivations(steps.reshape(-1, 5))
+        found = self.decoder.decode(self, weights, size, trace=True)
+        return self._lists(found), self._derivations(found.steps.reshape(-1, 5))
 
     def rule_uses(self, weights: Weights, size: int) -> tuple[NBest, "csr_array[np.float32]"]:
         """The n-best lists, and how often each translation uses each of the grammar's rules."""
         from scipy.sparse import csr_array
 
-        *arrays, steps = self.decoder.decode(self, weights, size, trace=True)
-        lists = self._lists(*arrays)
-        rule, _, arity = steps.reshape(-1, 5).T[:3]
-        # A derivation in preorder ends at the step that leaves one more finished than begun.
-        finished = np.maximum.accumulate(np.cumsum(1 - arity, dtype=np.int32)).clip(0)
-        translation = np.insert(finished[:-1], 0, 0)[rule != ABSENT]
-        entries = np.ones(len(translation), np.float32), (translation, rule[rule != ABSENT])
-        return lists, csr_array(entries, (len(lists.translations), len(self.decoder.grammar.label)))
+        found = self.decoder.decode(self, weights, size, trace=False)
+        start = starts(found.rule_counts).astype(np.int32)
+        rows = np.ones(len(found.rules), np.float32), found.rules, start
+        return self._lists(found), csr_array(
+            rows, (len(start) - 1, len(self.decoder.grammar.label))
+        )
 
-    def _lists(self, *arrays: NDArray[Any]) -> NBest:
-        sizes, lengths, words, features = arrays
-        text = Sentences(self.output_words, starts(lengths), words)
-        return NBest(self.decoder.feature_names, starts(sizes), text, features)
+    def _lists(self, found: _Found) -> NBest:
+        text = Sentences(self.output_words, starts(found.lengths), found.words)
+        return NBest(self.decoder.feature_names, starts(found.list_sizes), text, found.features)
 
     def _derivations(self, steps: NDArray[np.int32]) -> Iterator[Derivation]:
         derivation: Derivation = []

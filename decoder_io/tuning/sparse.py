@@ -4,11 +4,13 @@ No step calls BLAS, whose sums depend on its threads.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from corpora.arrays import first_uses, with_own_words
 from corpora.bitext import Sentences
 from decoder_io.ngram.vocabulary import places
 from decoder_io.tuning._statistics import count_matches
@@ -39,6 +41,7 @@ class Lists(NamedTuple):
 
 def bleu_counts(lists: NBest, references: Sentences) -> Floats:
     """A row for each translation, against its input's one reference."""
+    lists = replace(lists, translations=with_own_words(lists.translations))
     in_references = places(lists.translations.words, references.words)
     return count_matches(lists, in_references, references, 1)[0]
 
@@ -50,23 +53,28 @@ def fit_sparse_weights(batches: Sequence[Lists], centre: Floats | None = None) -
     """
     if centre is None:
         centre = np.zeros(batches[0].traits.shape[1], np.float32)
-    # The others stay at the centre, and most are such.
-    is_used = np.zeros(len(centre), bool)
-    for lists in batches:
-        is_used[lists.traits.indices] = True
-    batches = [lists._replace(traits=with_columns(lists.traits, is_used)) for lists in batches]
+    # The unused stay at the centre, and most are such.
+    traits, used = with_own_columns([lists.traits for lists in batches])
+    batches = [lists._replace(traits=own) for lists, own in zip(batches, traits, strict=True)]
     weights = centre.copy()
-    weights[is_used] = _propagate(batches, centre[is_used])
+    weights[used] = _propagate(batches, centre[used])
     return weights
 
 
-def with_columns(
-    matrix: "csr_array[np.float32]", is_kept: NDArray[np.bool_]
-) -> "csr_array[np.float32]":
-    """The other columns must be empty."""
-    columns = (np.cumsum(is_kept, dtype=np.int32) - 1)[matrix.indices]
-    shape = matrix.shape[0], int(np.count_nonzero(is_kept))
-    return type(matrix)((matrix.data, columns, matrix.indptr), shape=shape)
+def with_own_columns(
+    matrices: Sequence["csr_array[np.float32]"],
+) -> tuple[list["csr_array[np.float32]"], NDArray[np.int32]]:
+    """With only the columns that any of them uses, and which those were.
+
+    They come in order of first use. Most are used once, so products then read them in order.
+    """
+    columns = np.concatenate([each.indices for each in matrices], dtype=np.int32)
+    used = first_uses(columns, matrices[0].shape[1])
+    parts = np.split(columns, np.cumsum([len(each.indices) for each in matrices[:-1]], dtype=int))
+    return [
+        type(each)((each.data, own, each.indptr), shape=(each.shape[0], len(used)))
+        for each, own in zip(matrices, parts, strict=True)
+    ], used
 
 
 def _propagate(batches: Sequence[Lists], centre: Floats) -> Floats:

@@ -28,7 +28,7 @@ from extract.table.memory import (
     room_for_fold,
     threads_for_learning,
 )
-from extract.table.scoring import Lexicon, Scorer
+from extract.table.scoring import Lexicon, Scorer, Wanted
 from extract.table.spelling import Spelled, map_spelled
 from stsg.runs.progress import Progress, silent
 from stsg.runs.sizes import return_freed_memory
@@ -166,6 +166,7 @@ def _blocks(
     progress: Progress = silent,
     learned: "TraitWeights | None" = None,
     most_rules: float = math.inf,
+    wanted: Wanted | None = None,
 ) -> Iterator[Result]:
     progress("Counting rules", 0, None)
     memory = resources.memory
@@ -185,7 +186,7 @@ def _blocks(
         total, done, tasks = sum(block.size for block in blocks), 0, counted.tasks
         progress("Scoring rules", done, total)
         scorer = tasks.share(Scorer, Lexicon.of(run.bitext), options, counted.by_label, learned)
-        shared = scorer, tasks.share(same, work)
+        shared = scorer, tasks.share(same, wanted), tasks.share(same, work)
         results = map_spelled(_scored, shared, blocks, counted.pieces, shape, tasks)
         for block, result in zip(blocks, results, strict=True):
             yield result
@@ -193,9 +194,13 @@ def _blocks(
 
 
 def _scored(
-    scorer: Scorer, work: Callable[[RuleTable], Result], rules: Records, spelled: Spelled
+    scorer: Scorer,
+    wanted: Wanted | None,
+    work: Callable[[RuleTable], Result],
+    rules: Records,
+    spelled: Spelled,
 ) -> Result:
-    return work(scorer.table(rules, spelled))
+    return work(scorer.table(rules, spelled, wanted))
 
 
 def _learned(
@@ -238,13 +243,18 @@ def _learn(
     return learned
 
 
-def _fold_blocks(options: TableOptions, resources: Resources, part: Run) -> Iterator[RuleTable]:
+def _fold_blocks(
+    options: TableOptions,
+    resources: Resources,
+    part: Run,
+    wanted: Wanted,
+    work: Callable[[RuleTable], RuleTable],
+) -> Iterator[RuleTable]:
     resources = replace(resources, memory=room_for_fold(part.bitext, len(part.samples)))
     # A parser's trees give about a rule for each node, and memory is planned for that.
     most_rules = len(part.bitext.trees.label) if part.tree_origin == "links" else math.inf
-    return _blocks(
-        same, part, options, shape_for(options.tree_side), resources, most_rules=most_rules
-    )
+    shape = shape_for(options.tree_side)
+    return _blocks(work, part, options, shape, resources, most_rules=most_rules, wanted=wanted)
 
 
 def _counting(run: Run, options: TableOptions, shape: RuleShape) -> Counting:

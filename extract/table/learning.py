@@ -10,27 +10,42 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from corpora.arrays import joined_columns, ranges_of, renumber, some_sentences, starts, tree_yields
+from corpora.arrays import (
+    joined_columns,
+    ranges_of,
+    some_sentences,
+    starts,
+    tree_yields,
+    with_own_words,
+)
 from corpora.bitext import Bitext, Sentences, Trees
 from corpora.brackets import with_plain_brackets
 from corpora.direction import TREE_TO_STRING, Direction
 from corpora.workers import Workers
 from decoder_io.decoder.search import Decoder
 from decoder_io.decoder.settings import SearchSettings
+from decoder_io.filtering import sieve_for
 from decoder_io.ngram.estimate import estimate
 from decoder_io.ngram.settings import DEFAULT_ORDER
 from decoder_io.tuning.length import USUAL_SLOPE
 from decoder_io.tuning.pool import LENGTH, REFERENCE_LENGTH
-from decoder_io.tuning.sparse import Floats, Lists, bleu_counts, fit_sparse_weights, with_columns
+from decoder_io.tuning.sparse import (
+    Floats,
+    Lists,
+    bleu_counts,
+    fit_sparse_weights,
+    with_own_columns,
+)
 from decoder_io.weights import starting_weights
 from extract.run import Run
 from extract.settings import NODES_TO_LEARN_FROM
+from extract.table.scoring import Wanted
 from extract.table.traits import FEATURE, TraitWeights, WordClasses
 from stsg.bracketing.word_classes import word_classes
 from stsg.runs.progress import Progress
@@ -39,8 +54,8 @@ from stsg.synchronous.rules import RuleTable
 from stsg.synchronous.subsets import count_views, spelled_subset, view
 
 Rows = NDArray[np.int64]
-Side = TypeVar("Side", Trees, Sentences)
-BlocksOf = Callable[[Run], Iterable[RuleTable]]
+# What a function makes of each block of the wanted rules of a run.
+BlocksOf = Callable[[Run, Wanted, Callable[[RuleTable], RuleTable]], Iterable[RuleTable]]
 
 _FOLDS = 4
 _MOST_PAIRS = 60_000  # in a group: however short a pair is, its list takes room
@@ -146,11 +161,15 @@ def _sample_of(text: Sentences) -> Sentences:
     return Sentences(text.words, *columns)
 
 
+def _source(bitext: Bitext, direction: Direction) -> Trees | Sentences:
+    return bitext.trees if direction.reads_trees else bitext.strings
+
+
 def _target(bitext: Bitext, direction: Direction) -> Sentences:
-    """Spelled as the decoder writes it."""
+    """With only its own words, spelled as the decoder writes them."""
     if direction.reads_trees:
-        return bitext.strings
-    return with_plain_brackets(tree_yields(bitext.trees))
+        return with_own_words(bitext.strings)
+    return with_plain_brackets(with_own_words(tree_yields(bitext.trees)))
 
 
 def _pairs_with(nodes: int, bitext: Bitext) -> int:
@@ -174,8 +193,9 @@ def _lists_of(
     threads: int,
 ) -> Lists:
     """The translations of some pairs by the `others`. `report` is told how many are done."""
-    table = RuleTable.joined(map(learned.added_to, blocks_of(others)))
-    lm = estimate(_target(_with_own_words(others.bitext), direction), DEFAULT_ORDER).compiled
+    usable = sieve_for(_source(held_out, direction))
+    table = RuleTable.joined(blocks_of(others, usable, learned.added_to))
+    lm = estimate(_target(others.bitext, direction), DEFAULT_ORDER).compiled
     return_freed_memory()
     search = _TREE_SEARCH if direction.reads_trees else _CHART_SEARCH
     decoder, batches = Decoder(table.with_own_words(), lm, direction.tree_side, search, threads), []
@@ -192,8 +212,8 @@ def _translate(
     """The scores leave out the learned feature, which is fitted afresh."""
     weights = starting_weights(decoder.feature_names, direction.tree_side)
     for first in range(0, len(bitext), size):
-        pairs = _with_own_words(spelled_subset(bitext, slice(first, first + size))[0])
-        source = pairs.trees if direction.reads_trees else pairs.strings
+        pairs = spelled_subset(bitext, slice(first, first + size))[0]
+        source = with_own_words(_source(pairs, direction))  # the decoder looks up every word
         lists, uses = decoder.prepare(source).rule_uses(weights, _N_BEST)
         counts = bleu_counts(lists, _target(pairs, direction))
         others = [0 if name == FEATURE else weights[name] for name in lists.feature_names]
@@ -206,24 +226,13 @@ def _translate(
         weights["words"] -= float(np.log(best[LENGTH] / best[REFERENCE_LENGTH])) / USUAL_SLOPE / 2
 
 
-def _with_own_words(bitext: Bitext) -> Bitext:
-    """The decoder looks up every word of an input's vocabulary."""
-
-    def pruned(side: Side) -> Side:
-        word = side.word.copy()
-        return replace(side, words=renumber(word, side.words), word=word)
-
-    return replace(bitext, trees=pruned(bitext.trees), strings=pruned(bitext.strings))
-
-
 def _lists(batches: list[_Batch], table: RuleTable, learned: TraitWeights) -> Lists:
     sizes, scores, counts, by_batch = zip(*batches, strict=True)
-    uses = vstack(by_batch, "csr")
-    is_used = np.bincount(uses.indices, minlength=len(table)) > 0
+    (uses,), rules = with_own_columns([vstack(by_batch, "csr")])
     return Lists(
         starts(np.concatenate(sizes)),
         np.concatenate(scores),
         np.concatenate(counts),
-        with_columns(uses, is_used),
-        learned.traits_of(table.select(np.flatnonzero(is_used))),
+        uses,
+        learned.traits_of(table.select(rules.astype(np.intp))),
     )

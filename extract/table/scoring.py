@@ -1,5 +1,6 @@
 """Gives spelled rules their features."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,6 +20,8 @@ from stsg.synchronous.subsets import subset
 
 if TYPE_CHECKING:
     from extract.table.traits import TraitWeights
+
+Wanted = Callable[[RuleTable], NDArray[np.intp]]  # chooses among rules that have no scores yet
 
 # A side's total gains this much, kept for the rules that it was not seen in. Without it, a rule
 # from one sample of one pair would have probability 1.
@@ -63,7 +66,7 @@ class Scorer:
         self._together = WordPairs(tree.linked, string.linked, lexicon.links.together)
         self._lexicon = _total(tree), _total(string), _null(tree), _null(string)
 
-    def table(self, rules: Records, spelled: Spelled) -> RuleTable:
+    def table(self, rules: Records, spelled: Spelled, wanted: Wanted | None = None) -> RuleTable:
         count, *sides = (rules[name].copy() for name in ("count", "source_count", "target_count"))
         tree_count, string_count = self._options.direction.orient(*sides)
         table = RuleTable(
@@ -75,6 +78,9 @@ class Scorer:
             features={},
             unknown_word_labels=self._unknown_word_labels,
         )
+        if wanted:
+            chosen = wanted(table)
+            table, rules = table.select(chosen), rules.take(chosen)
         table = self._scored(table)
         if not self._learned:
             return table

@@ -96,14 +96,17 @@ def files_under(folder: Path) -> list[Path]:
 
 
 def share(files: Iterator[Path], folder: Path, copy: Path) -> None:
-    """Stored files are only ever replaced, never changed, so two folders can share them."""
     for path in set(files):
-        twin = copy / path.relative_to(folder)
-        twin.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            twin.hardlink_to(path)
-        except OSError:  # FAT and some network file systems have no links
-            shutil.copy2(path, twin)
+        share_file(path, copy / path.relative_to(folder))
+
+
+def share_file(path: Path, twin: Path) -> None:
+    """Stored files are only ever replaced, never changed, so two names can share one."""
+    twin.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        twin.hardlink_to(path)
+    except OSError:  # FAT and some network file systems have no links
+        shutil.copy2(path, twin)
 
 
 def move_files(source: Path, folder: Path) -> None:

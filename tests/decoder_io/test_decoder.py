@@ -9,9 +9,11 @@ import numpy as np
 import pytest
 from nltk import Tree
 
+from corpora.arrays import copied, starts, thin_sentences, thin_trees
 from corpora.errors import StsgError
 from corpora.reading import read_sentences, read_trees
 from decoder_io.decoder import features
+from decoder_io.decoder._index import sort_by_path
 from decoder_io.decoder.grammar import Grammar
 from decoder_io.decoder.search import Decoder
 from decoder_io.decoder.settings import SearchSettings
@@ -21,7 +23,7 @@ from decoder_io.ngram.estimate import estimate
 from decoder_io.ngram.model import CompiledModel
 from decoder_io.weights import starting_weights
 from stsg.bracketing.word_classes import word_classes
-from stsg.synchronous.rules import Rule
+from stsg.synchronous.rules import KIND_BITS, WORD, Rule
 from tests.oracles import decoder as oracle
 from tests.oracles.ngram import as_dictionary, sentence_log_prob
 
@@ -191,6 +193,45 @@ def test_a_frugal_decoder_gives_the_same_result(tree_side, monkeypatch):
     monkeypatch.setattr("decoder_io.decoder.search._KEPT_BYTES", 0)
     frugal = Decoder(table, lm, tree_side, frugal=True)
     assert np.array_equal(frugal.prepare(source).n_best(weights, 10).features, expected.features)
+
+
+def assert_same_lists(first, second):
+    assert np.array_equal(first.translations.word, second.translations.word)
+    assert np.array_equal(first.features, second.features)
+
+
+@pytest.mark.parametrize("tree_side", ["source", "target"])
+def test_the_rules_usable_for_an_input_translate_it_as_all_do(tree_side):
+    table, lm, weights, source = crowded_case(tree_side)
+    thin = thin_trees if tree_side == "source" else thin_sentences
+    whole, sizes = Grammar.from_table(table, tree_side), set()
+    for index in range(20):
+        one = thin(copied(source), np.arange(len(source)) == index)
+        usable = whole.usable_for(one)
+        sizes.add(len(usable.label))
+        decoders = (Decoder(grammar, lm, tree_side) for grammar in (whole, usable))
+        assert_same_lists(*(each.prepare(one).n_best(weights, 10) for each in decoders))
+    assert min(sizes) < len(table) * 0.8
+
+
+@pytest.mark.parametrize("tree_side", ["source", "target"])
+def test_a_grammar_joined_from_parts_is_stored_as_the_whole_is(tree_side, tmp_path):
+    table = crowded_case(tree_side)[0]
+    parts = (table.select(rows) for rows in np.split(np.arange(len(table)), [0, 90, 90, 300]))
+    Grammar.joined(Grammar.from_table(each, tree_side) for each in parts).save(tmp_path / "parts")
+    Grammar.from_table(table, tree_side).save(tmp_path / "whole", threads=2)
+    assert (tmp_path / "parts").read_bytes() == (tmp_path / "whole").read_bytes()
+
+
+@pytest.mark.parametrize("flat", [False, True])
+def test_many_rules_are_indexed_in_the_order_of_their_paths(flat):
+    rng = random.Random(2)
+    words = [[rng.randrange(3) for _ in range(rng.randint(1, 9))] for _ in range(9000)]
+    start = starts(np.array(list(map(len, words))))
+    source = np.array([*chain(*words)], np.int32) << KIND_BITS | WORD
+    order = np.arange(len(words), dtype=np.int32)
+    sort_by_path(start, source, order, flat)
+    assert order.tolist() == sorted(range(len(words)), key=words.__getitem__)
 
 
 @pytest.mark.parametrize("tree_side", ["source", "target"])

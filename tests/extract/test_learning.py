@@ -8,14 +8,17 @@ from scipy.sparse import csr_array
 
 from corpora import StsgError
 from corpora.arrays import joined
-from corpora.direction import STRING_TO_TREE
+from corpora.direction import STRING_TO_TREE, Direction
 from decoder_io.decoder.search import Decoder
+from decoder_io.decoder.settings import SearchSettings
+from decoder_io.filtering import matching_rules, sieve_for
 from decoder_io.ngram.estimate import estimate
 from decoder_io.weights import starting_weights
 from extract.settings import Settings, TableOptions
 from extract.table import learning
 from extract.table.building import build_table, for_format
 from stsg.runs.progress import silent
+from stsg.synchronous.subsets import spelled_subset
 from tests.examples import pair, random_pairs, run_of
 
 PAIRS = random_pairs(5, 80, most_words=6)
@@ -40,6 +43,24 @@ def test_the_uses_of_rules_add_up_to_each_translations_features(run):
         assert uses @ values == pytest.approx(totals, abs=1e-3)
 
 
+@pytest.mark.parametrize("tree_side", ["source", "target"])
+def test_the_sieve_spares_the_rules_that_the_decoder_would_use(run, tree_side):
+    table = build_table(run, TableOptions("travatar", tree_side, learn=False))
+    direction = Direction.of(tree_side)
+    lm, search = estimate(learning._target(run.bitext, direction), 2), SearchSettings(loose=False)
+    weights = starting_weights(table.features, tree_side)
+    for first in range(0, 30, 3):
+        source = learning._source(spelled_subset(run.bitext, slice(first, first + 3))[0], direction)
+        spared = sieve_for(source)(table)
+        assert set(matching_rules(table, source)) <= set(spared)
+        assert len(spared) < len(table)
+        whole, sieved = (
+            Decoder(each, lm, tree_side, search).prepare(source).n_best(weights, 10)
+            for each in (table, table.select(spared))
+        )
+        assert np.array_equal(whole.features, sieved.features)
+
+
 @pytest.mark.parametrize(
     ("most_pairs", "views", "sizes"),
     [
@@ -56,9 +77,9 @@ def test_a_pair_is_translated_once_and_by_others_in_bounded_steps(
     samples = [np.concatenate([each] * views) for each in run.samples]
     pooled = replace(run, bitext=joined([run.bitext] * views), samples=samples)
 
-    def blocks_of(part):
+    def blocks_of(part, wanted, work):
         known.append(part.bitext.position.tolist())
-        return [build_table(part, TableOptions(learn=False))]
+        return [work(build_table(part, TableOptions(learn=False)))]
 
     def watched(decoder, direction, bitext, size):
         translated.append(bitext.position.tolist())
