@@ -11,8 +11,8 @@ from stsg.adaptor.segments import new_votes, rules_of_labels
 from stsg.adaptor.settings import SamplerSettings
 from stsg.adaptor.snapshot import Snapshot
 from stsg.adaptor.task import Task
-from stsg.adaptor.topics import joined
-from stsg.adaptor.trees import Brackets, derivation_tree
+from stsg.adaptor.topics import documents
+from stsg.adaptor.trees import Brackets, TreeMaker
 from stsg.pitman_yor import Beta, Gamma, resample_hyperparameters
 
 _FIRST_LINES = 16
@@ -80,18 +80,9 @@ class Chain:
 
     def trees(self) -> Iterator[Brackets]:
         """One for each line of the corpus."""
-        task, state = self._task, self.sampler.state
-        for line, first in enumerate(task.corpus.lines.start[:-1].tolist()):
-            tokens = task.corpus.tokens(line)
-            if not tokens:
-                yield []
-            elif task.is_topic_model:
-                yield joined(
-                    derivation_tree(task.grammar, state.nodes(string), ["", token])
-                    for string, token in enumerate(tokens, first)
-                )
-            else:
-                yield derivation_tree(task.grammar, state.nodes(line), tokens)
+        task = self._task
+        trees = TreeMaker(task.grammar).from_lists(task.strings, self.sampler.state.nodes)
+        return documents(task.corpus.lines, trees) if task.is_topic_model else trees
 
     def snapshot(self) -> Snapshot:
         return Snapshot(**self.sampler.state.to_arrays())

@@ -3,16 +3,19 @@
 import hashlib
 import os
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from corpora.bitext import Sentences
 from corpora.convert import to_tokens
 from corpora.text import TextSource, read_lines, source_name
 from corpora.tokens import open_tokens, read_token_lines
+from stsg.adaptor._text import concatenated
 
 # A path ("-" for standard input), or lines in memory: each a string or a list of tokens.
 CorpusSource = TextSource | Iterable[str | Sequence[str]]
@@ -27,11 +30,18 @@ class Corpus:
         """A line's tokens; lines count from 0."""
         return to_tokens(self.lines, line)
 
+    def cut_lines(self, cuts: NDArray[Any]) -> Iterator[str]:
+        """Each line's tokens, with a space after those that have a cut, but for its last."""
+        lines, spaced = self.lines, cuts != 0
+        spaced[lines.start[lines.start > 0] - 1] = False
+        words = [word + after for word in lines.words for after in ("", " ")]
+        return concatenated(Sentences(words, lines.start, 2 * lines.word + spaced))
+
     def checksum(self) -> str:
         """Of the tokens, so that a file saved another way is the same corpus."""
         digest = hashlib.sha256()
-        for line in range(len(self.lines)):
-            digest.update(" ".join(self.tokens(line)).encode(errors="replace") + b"\n")
+        for line in self.cut_lines(np.ones(len(self.lines.word), bool)):
+            digest.update(line.encode(errors="replace") + b"\n")
         return digest.hexdigest()
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from stsg.adaptor.model import MODEL_FILE, Model
 from stsg.adaptor.task import Task
-from stsg.adaptor.trees import Brackets, format_tree
+from stsg.adaptor.trees import Brackets, format_trees
 from stsg.runs.files import write_lines
 
 SEGMENTATION = "segmentation.txt"
@@ -39,7 +39,7 @@ def write_results(
 ) -> dict[str, Any]:
     """Returns what report.json says of these files and of the corpus."""
     texts: dict[str, tuple[str, Iterable[str]]] = {
-        "trees": (TREES, (format_tree(tree, compact_trees) for tree in trees())),
+        "trees": (TREES, format_trees(trees(), compact_trees)),
         "lexicon": (LEXICON, model.lexicon_lines()),
     }
     if segmentation:
@@ -49,7 +49,7 @@ def write_results(
     model.save(folder / MODEL_FILE)
     for name, text in texts.values():
         write_lines(folder / name, text)
-    analyses = segmentation or (format_tree(tree, compact=True) for tree in trees())
+    analyses = segmentation or format_trees(trees(), compact=True)
     write_report_page(folder / PAGE, task, model, summary, analyses)
     return {
         "model": MODEL_FILE,

@@ -18,7 +18,7 @@ from stsg.adaptor.segments import SLOTS, new_votes, rules_of_labels, winning_cut
 from stsg.adaptor.settings import Decode, InputOptions
 from stsg.adaptor.snapshot import Snapshot
 from stsg.adaptor.topics import word_weights
-from stsg.adaptor.trees import Brackets, derivation_tree
+from stsg.adaptor.trees import Brackets, TreeMaker
 from stsg.runs.archives import Archive
 from stsg.runs.files import Format
 
@@ -86,13 +86,9 @@ class SampledModel(Model):
     def _best_trees(
         self, corpus: Corpus, strings: Sentences, pool: Executor
     ) -> Iterable[Brackets | None]:
-        grammar, sampler = self.compiled.grammar, self._sampler(self.chains[0], strings)
-        best = enumerate(map(sampler.best_nodes, range(len(strings))))
-        trees = (
-            derivation_tree(grammar, nodes, corpus.tokens(line)) if nodes else None
-            for line, nodes in best
-        )
-        return pool.submit(lambda: list(trees)).result()
+        sampler = self._sampler(self.chains[0], strings)
+        trees = TreeMaker(self.compiled.grammar).from_lists(corpus.lines, sampler.best_nodes)
+        return pool.submit(lambda: [tree or None for tree in trees]).result()
 
     def _entries(self) -> Iterator[LexiconEntry]:
         chain = self.chains[0]

@@ -18,10 +18,10 @@ from stsg.adaptor.chain import Chain
 from stsg.adaptor.checks import refuse_recursive_adaptors
 from stsg.adaptor.corpus import CorpusSource
 from stsg.adaptor.sampled_model import RUN, SampledModel, TopicModel
-from stsg.adaptor.segments import segments, winning_cuts
+from stsg.adaptor.segments import winning_cuts
 from stsg.adaptor.settings import CHECKPOINT_EVERY, InputOptions, SamplerSettings
 from stsg.adaptor.task import GrammarSource, Task, prepare_task
-from stsg.adaptor.trees import Brackets, format_tree, to_nltk
+from stsg.adaptor.trees import Brackets, format_trees, to_nltk
 from stsg.runs.checkpoints import Checkpoint, run_sweeps
 from stsg.runs.files import Format, write_lines
 from stsg.runs.job import Job, open_job
@@ -168,7 +168,7 @@ class Sampling:
         """`ranked` are the chains, the most probable first."""
         task, segmentation = self._task, None
         if task.options.segment:
-            segmentation = [" ".join(parts) for parts in segments(task.corpus, cuts)]
+            segmentation = list(task.corpus.cut_lines(cuts))
         model = self._model(TopicModel if task.is_topic_model else SampledModel, ranked)
         return SampledRun(model, segmentation, self._sweeps, ranked[0], ranked[0].trees)
 
@@ -219,7 +219,7 @@ class Sampling:
         """As py-cfg prints them, where only the end of a sample is a blank line."""
         if folder := self._job.keep_folder("samples", "sweep-*.txt"):
             for chain in self._chains:
-                lines = (format_tree(tree, self._settings.compact_trees) for tree in chain.trees())
+                lines = format_trees(chain.trees(), self._settings.compact_trees)
                 name = f"sweep-{sweep:06}-chain-{chain.number + 1}.txt"
                 write_lines(folder / name, [*filter(None, lines), ""])
 

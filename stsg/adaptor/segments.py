@@ -22,10 +22,8 @@ def rules_of_labels(grammar: Grammar, labels: Sequence[str]) -> NDArray[np.uint8
 
 
 def segments(corpus: Corpus, cuts: NDArray[Any]) -> Iterator[list[str]]:
-    """Each line's segments, with their tokens joined. A line's end is always a cut."""
-    for line in range(len(corpus.lines)):
-        flags = cuts[corpus.lines.start[line] : corpus.lines.start[line + 1]].tolist()
-        yield cut(corpus.tokens(line), flags)
+    """Each line's segments, with their tokens joined."""
+    return (line.split(" ") if line else [] for line in corpus.cut_lines(cuts))
 
 
 def cut(tokens: Sequence[str], flags: Sequence[bool]) -> list[str]:

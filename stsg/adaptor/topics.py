@@ -4,7 +4,8 @@ Every token is a string of its own, behind a marker of its document. A whole doc
 would almost never be accepted, as its topic weights would be frozen at their prior.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,9 +62,12 @@ def word_weights(
     return base
 
 
-def joined(token_trees: Iterable[Brackets]) -> Brackets:
-    """One document's tree from those of its tokens, without their markers."""
-    return [Open(_START), *(each for tree in token_trees for each in tree[2:-1]), CLOSE]
+def documents(lines: Sentences, token_trees: Iterable[Brackets]) -> Iterator[Brackets]:
+    """Each line's tree from those of its tokens, without their markers."""
+    trees = iter(token_trees)
+    for length in np.diff(lines.start).tolist():
+        below = [each for tree in islice(trees, length) for each in tree[2:-1]]
+        yield [Open(_START), *below, CLOSE] if length else []
 
 
 def fold_in(

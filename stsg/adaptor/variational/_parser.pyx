@@ -11,11 +11,11 @@ from libc.stdint cimport int32_t
 
 from stsg.adaptor._chart cimport Match, find_match
 from stsg.adaptor._yields cimport NONE
+from stsg.adaptor.variational._tally cimport Place, StickUse
 
 import numpy as np
 
 cdef double SCALE_BEYOND = 300  # of a log total
-cdef int LONG_STRING = 100  # tokens; for fewer, a chart is quicker than handing over the GIL
 
 
 @cython.final
@@ -58,51 +58,50 @@ cdef class Parser:
                 log_totals[place] = self._count(log_totals[place], &counts[0])
         return np.asarray(counts)
 
-    def admit(self, int adaptor, const int32_t[::1] tokens not None):
-        """Make a stick of weight 1 of a string, if the base derives it with the sticks so far."""
-        cdef double total
-        self.chart.read(&tokens[0], len(tokens), adaptor + 1, self.sticks.yields)
-        if len(tokens) < LONG_STRING:
-            total = self.chart.fill(1)
-        else:
-            with nogil:
-                total = self.chart.fill(1)
-        if total == -INFINITY:
-            return False
-        self.sticks.add_one(adaptor, &tokens[0], len(tokens))
-        return True
+    def derives(self, const int32_t[::1] tokens not None, const int64_t[:, ::1] spans not None):
+        """For rows of (adaptor, start, end), whether the base derives those of the tokens."""
+        cdef unsigned char[::1] derived = np.zeros(spans.shape[0], np.uint8)
+        cdef Py_ssize_t row
+        with nogil:
+            for row in range(spans.shape[0]):
+                self.chart.read(
+                    &tokens[spans[row, 1]], spans[row, 2] - spans[row, 1], spans[row, 0] + 1,
+                    self.sticks.yields,
+                )
+                derived[row] = self.chart.fill(1) > -INFINITY
+        return np.asarray(derived).view(bool)
 
-    def spans_in_lines(self, const int64_t[::1] start not None, const int32_t[::1] word not None,
-                       double least):
-        """Rows of (adaptor, start, end) in `word`, and rows of two posteriors for each span.
-
-        Those are that it is a stick's string, and that the adaptor derives it anew. Spans
-        where neither is above `least` are left out.
-        """
-        cdef Py_ssize_t line
+    def places_in_lines(self, const int64_t[::1] start not None, const int32_t[::1] word not None,
+                        double least):
+        """The adapted spans whose posterior, as a stick or derived anew, is above `least`."""
+        cdef Places places = Places()
+        cdef Py_ssize_t line, owner = len(self.sticks)
         with nogil:
             for line in range(start.shape[0] - 1):
                 if start[line] < start[line + 1]:
                     self.chart.read(
                         &word[start[line]], start[line + 1] - start[line], 0, self.sticks.yields
                     )
-                    self._note_spans(start[line], least)
-        return self._take_spans()
+                    self._note_places(places, owner, start[line], least)
+        return places
 
-    def spans_in_sticks(self, int first, int end, double least):
-        """As `spans_in_lines`, within the strings of these sticks, and among the sticks' tokens."""
+    def places_in_sticks(self, int first, int end, int64_t offset, double least):
+        """The same in these sticks' strings. `offset` is the number of the lines' tokens."""
+        cdef Places places = Places()
         cdef int stick
         with nogil:
             for stick in range(first, end):
                 self.sticks.read_stick(self.chart, stick)
-                self._note_spans(self.sticks.first_token[stick], least)
-        return self._take_spans()
+                self._note_places(places, stick, offset + self.sticks.first_token[stick], least)
+        return places
 
-    cdef int _note_spans(self, int64_t offset, double least) except -1 nogil:
+    cdef int _note_places(
+        self, Places places, int owner, int64_t offset, double least
+    ) except -1 nogil:
         cdef int rules = self.chart.weights.size() - self.chart.adaptor_symbol.size(), adaptor
         cdef const Match* match
         cdef Use use
-        cdef Shares shares
+        cdef Place place
         cdef double base
         self.uses.clear()
         if self.chart.fill(1) > -INFINITY:
@@ -112,30 +111,19 @@ cdef class Parser:
             if adaptor == NONE:
                 continue
             match = find_match(self.chart, use.symbol, use.start, use.end)
+            place = Place(0, offset + use.start, use.end - use.start, adaptor, owner, 0, use.mass)
             if use.stick != NONE:
                 # Beside a stick, the new derivation matters however unlikely it is.
                 base = self.chart.log_value(self.chart.roots[adaptor + 1], use.start, use.end)
-                shares.cached = use.mass
-                shares.anew = use.mass * self.chart.weights[rules + adaptor] * exp(
+                place.cached = use.mass
+                place.anew = use.mass * self.chart.weights[rules + adaptor] * exp(
                     base - log(match.weight)
                 )
-            elif match == NULL or match.weight == 0:
-                shares = Shares(0, use.mass)
-            else:  # the use of its stick speaks for this span
+                places.stick_uses.push_back(StickUse(owner, use.stick, use.mass))
+            elif match != NULL and match.weight != 0:  # the use of its stick speaks for this span
                 continue
-            self.spans.push_back(Span(adaptor, offset + use.start, offset + use.end))
-            self.shares.push_back(shares)
+            places.add(place, self.chart.tokens + use.start)
         return 0
-
-    cdef object _take_spans(self):
-        cdef Py_ssize_t size = self.spans.size()
-        if size == 0:
-            return np.empty((0, 3), np.int64), np.empty((0, 2))
-        spans = np.array(<int64_t[:size, :3]><int64_t*>self.spans.data())
-        shares = np.array(<double[:size, :2]><double*>self.shares.data())
-        self.spans.clear()
-        self.shares.clear()
-        return spans, shares
 
     cdef double _count(self, double last_total, double* counts) except? 1 nogil:
         # Weights change little between passes, so the last total tells the scale that keeps this

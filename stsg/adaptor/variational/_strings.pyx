@@ -2,7 +2,15 @@
 
 cimport cython
 
+from stsg.adaptor._yields cimport NONE, ROOT, find_slot
+
 import numpy as np
+
+
+cdef inline int check_span(const int64_t* span, Py_ssize_t tokens) except -1 nogil:
+    if span[0] < 0 or not 0 <= span[1] < span[2] <= tokens:
+        raise ValueError("a span needs an adaptor and some of the tokens")
+    return 0
 
 
 @cython.final
@@ -20,12 +28,29 @@ cdef class Strings:
         cdef Py_ssize_t row
         with nogil:
             for row in range(spans.shape[0]):
-                if spans[row, 0] < 0 or not 0 <= spans[row, 1] < spans[row, 2] <= tokens.shape[0]:
-                    raise ValueError("a span needs an adaptor and some of the tokens")
+                check_span(&spans[row, 0], tokens.shape[0])
                 numbers[row] = self.add_one(
                     spans[row, 0], &tokens[spans[row, 1]], spans[row, 2] - spans[row, 1]
                 )
         return np.asarray(numbers)
+
+    def has(self, const int32_t[::1] tokens not None, const int64_t[:, ::1] spans not None):
+        """For each such span, whether its string was added."""
+        cdef unsigned char[::1] found = np.zeros(spans.shape[0], np.uint8)
+        cdef Py_ssize_t row, place
+        cdef int32_t node, entry
+        for row in range(spans.shape[0]):
+            check_span(&spans[row, 0], tokens.shape[0])
+            node = ROOT
+            for place in range(spans[row, 1], spans[row, 2]):
+                node = find_slot(self.yields, node, tokens[place])[0]
+                if node == ROOT:  # which has no entries
+                    break
+            entry = self.yields.nodes[node].entry
+            while entry != NONE:
+                found[row] |= self.yields.entries[entry].adaptor == spans[row, 0]
+                entry = self.yields.entries[entry].next
+        return np.asarray(found).view(bool)
 
     def weigh(self, const double[::1] weights not None):
         """Replace all weights."""

@@ -2,13 +2,14 @@
 
 from concurrent.futures import Executor
 from dataclasses import replace
-from itertools import chain
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from corpora.bitext import Sentences
+from stsg.adaptor.variational._parser import Parser
 from stsg.adaptor.variational.posterior import Learned, Posterior, Weights
 from stsg.adaptor.variational.stick_breaking import Vector
 from stsg.adaptor.variational.workers import Workers, blocks
@@ -33,11 +34,14 @@ class Ascent:
         self._lines = lines
         self._learned = learned
         sticks = posterior.sticks
-        self._workers = Workers(posterior.closed, sticks, pool)
+        self._workers = Workers(posterior.closed, sticks.index, pool)
         self._line_blocks = blocks(lines.start, posterior.closed)
         self._stick_blocks = blocks(sticks.start, posterior.closed)
-        self._ranks = sticks.ranks(posterior.stick_counts)
-        self._sizes = np.bincount(sticks.adaptor)[sticks.adaptor]
+        self._first = posterior
+
+    @cached_property
+    def _ranks(self) -> NDArray[np.int64]:
+        return self._first.sticks.ranks(self._first.stick_counts)
 
     def state(self) -> dict[str, NDArray[Any]]:
         """The arrays, beside the posterior, on which later steps depend."""
@@ -49,7 +53,9 @@ class Ascent:
         Only this `share` of each adaptor's sticks is free to be used. It may rise, but not fall.
         """
         weights, divergence = self.posterior.training_weights()
-        weights.sticks[self._ranks >= share * self._sizes] *= _HELD_BACK
+        if share < 1:
+            adaptor = self.posterior.sticks.adaptor
+            weights.sticks[self._ranks >= share * np.bincount(adaptor)[adaptor]] *= _HELD_BACK
         rule_counts, stick_counts = self.expected_counts(weights)
         self.posterior = replace(self.posterior, rule_counts=rule_counts, stick_counts=stick_counts)
         self.posterior = self.posterior.fitted(self._learned)
@@ -58,18 +64,16 @@ class Ascent:
     def expected_counts(self, weights: Weights) -> tuple[Vector, Vector]:
         """Of the rules and the sticks, over each line and, once each, the sticks' strings."""
         start, word = self._lines.start, self._lines.word
+
+        def of_lines(parser: Parser, first: int, end: int) -> Vector:
+            return parser.count_lines(start[first : end + 1], word, self.line_totals[first:end])
+
+        def of_sticks(parser: Parser, first: int, end: int) -> Vector:
+            return parser.count_sticks(first, self.stick_totals[first:end])
+
         self._workers.weigh(weights)
-        of_lines = self._workers.map(
-            lambda parser, first, end: parser.count_lines(
-                start[first : end + 1], word, self.line_totals[first:end]
-            ),
-            self._line_blocks,
-        )
-        of_sticks = self._workers.map(
-            lambda parser, first, end: parser.count_sticks(first, self.stick_totals[first:end]),
-            self._stick_blocks,
-        )
+        parts = self._workers.map((of_lines, self._line_blocks), (of_sticks, self._stick_blocks))
         counts = np.zeros(sum(map(len, weights)))
-        for part in chain(of_lines, of_sticks):
+        for part in parts:
             counts += part
         return counts[: len(weights.rules)], counts[len(counts) - len(weights.sticks) :]

@@ -7,7 +7,8 @@ So a string stays only if it would be derived anew often enough, were it not cac
 
 from concurrent.futures import Executor
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +17,9 @@ from corpora.bitext import Sentences
 from stsg.adaptor.variational._strings import Strings
 from stsg.adaptor.variational.admission import with_sticks
 from stsg.adaptor.variational.ascent import Ascent
-from stsg.adaptor.variational.evidence import Evidence, gather
+from stsg.adaptor.variational.evidence import Candidates, Evidence, gather
 from stsg.adaptor.variational.posterior import Learned, Posterior, Weights
-from stsg.adaptor.variational.sticks import Sticks
+from stsg.adaptor.variational.stick_breaking import Vector
 from stsg.runs.progress import Progress, silent
 
 _STAGE = "Choosing strings"
@@ -75,8 +76,9 @@ def choose_strings(
     most = choice.strings
     if rounds:  # with room for every line whole, a first fit would learn nothing else
         most = min(most, max(len(lines.word) // _TOKENS_A_STRING, _FEWEST_STRINGS))
-    found = gather(posterior, posterior.predictive_weights(), lines, _RANKED_ABOVE, pool)
-    scores = found.anew + _LENGTH_TERM * np.log(np.diff(found.candidates.start))
+    weights, may_rank = posterior.predictive_weights(), partial(_may_rank, most)
+    found = gather(posterior, weights, lines, _RANKED_ABOVE, may_rank, pool)
+    scores = _first_scores(found.anew, np.diff(found.candidates.start))
     posterior = _with_chosen(posterior, found, found.candidates.ranks(scores) < most, lines, pool)
 
     useless = Strings()  # they were tried, and would only come and go
@@ -86,7 +88,7 @@ def choose_strings(
         least = choice.least_evidence * len(lines.word) / _USUAL_TOKENS
         least *= _FIRST_SHARE ** (max(rising - done, 0) / max(rising, 1))
         posterior = _briefly_fitted(posterior, lines, learned, pool)
-        found = gather(posterior, _judging(posterior), lines, _WEIGHED_ABOVE, pool)
+        found = gather(posterior, _judging(posterior), lines, _WEIGHED_ABOVE, _may_enter, pool)
         tokens, spans = found.candidates.tokens, found.candidates.spans()
         is_stick = np.arange(len(spans)) < len(posterior.sticks)
         is_useful = (found.cached > _LEAST_COUNT) & (found.worth() > _LEAST_WORTH)
@@ -96,7 +98,7 @@ def choose_strings(
         if done < rounds - 1:
             recurs = found.without - found.likeliest > max(least, _LEAST_TO_ENTER)
             new = np.flatnonzero(~is_stick & recurs)
-            chosen[new] = Sticks.of(useless).indexed().add(tokens, spans[new]) >= len(useless)
+            chosen[new] = ~useless.has(tokens, spans[new])
             chosen |= ~is_stick & (found.anew > _LEAST_COUNT)
         if chosen.sum() > choice.strings:
             scores = np.where(chosen, found.cached + found.anew, -1)
@@ -104,6 +106,26 @@ def choose_strings(
         posterior = _with_chosen(posterior, found, chosen, lines, pool)
     progress(_STAGE, rounds + 1, rounds + 1, f"{len(posterior.sticks):,} strings")
     return posterior
+
+
+def _first_scores(anew: Vector, lengths: NDArray[Any]) -> Vector:
+    return np.asarray(anew + _LENGTH_TERM * np.log(lengths))
+
+
+def _may_rank(most: int, candidates: Candidates) -> NDArray[np.bool_]:
+    """Those with the `most` highest first scores of each adaptor, and any that tie with them."""
+    adaptors = candidates["adaptor"].copy()
+    scores = _first_scores(candidates["anew"], candidates["length"])
+    sizes = np.bincount(adaptors)
+    lowest = np.full(len(sizes), -np.inf)
+    for adaptor in np.flatnonzero(sizes > most):
+        lowest[adaptor] = np.partition(scores[adaptors == adaptor], -most)[-most]
+    return np.asarray(scores >= lowest[adaptors])
+
+
+def _may_enter(candidates: Candidates) -> NDArray[np.bool_]:
+    recurs = candidates["without"] - candidates["likeliest"] > _LEAST_TO_ENTER
+    return np.asarray(recurs | (candidates["anew"] > _LEAST_COUNT))
 
 
 def _briefly_fitted(
@@ -140,4 +162,4 @@ def _with_chosen(
 ) -> Posterior:
     kept = np.flatnonzero(chosen | (np.diff(found.candidates.start) == 1))
     counts = (found.cached + found.anew)[kept]
-    return with_sticks(posterior, Sticks.of(found.candidates.indexed(kept)), counts, lines, pool)
+    return with_sticks(posterior, found.candidates.select(kept), counts, lines, pool)

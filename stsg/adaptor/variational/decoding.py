@@ -1,6 +1,6 @@
 """Lines' best derivations under a posterior's predictive weights."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import TypeVar
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from corpora.bitext import Sentences
 from stsg.adaptor.compiled import CompiledGrammar
 from stsg.adaptor.variational._forest import Forest
+from stsg.adaptor.variational._parser import Parser
 from stsg.adaptor.variational.posterior import Posterior
 from stsg.adaptor.variational.settings import Decode
 from stsg.adaptor.variational.workers import Workers, blocks
@@ -52,8 +53,8 @@ def map_forests(
     how: Decode,
     gains: Sequence[float],
     pool: Executor,
-) -> Iterator[Result]:
-    """Decode runs of lines in parallel under a posterior's means, and yield the results in order.
+) -> list[Result]:
+    """Decode runs of lines in parallel under a posterior's means, and give the results in order.
 
     Args:
         work: Is given a forest to build the lines in, their starts, and all the lines' tokens.
@@ -73,14 +74,14 @@ def map_forests(
     >>> bool(found[0] < 0)  # the line's log-probability
     True
     """
-    workers = Workers(posterior.compiled, posterior.sticks, pool)
+    workers = Workers(posterior.compiled, posterior.sticks.index, pool)
     workers.weigh(posterior.predictive_weights())
-    return workers.map(
-        lambda parser, first, end: work(
-            Forest(parser, gains, how == "viterbi"), lines.start[first : end + 1], lines.word
-        ),
-        blocks(lines.start, posterior.compiled) or [(0, 0)],
-    )
+
+    def run(parser: Parser, first: int, end: int) -> Result:
+        forest = Forest(parser, gains, how == "viterbi")
+        return work(forest, lines.start[first : end + 1], lines.word)
+
+    return workers.map((run, blocks(lines.start, posterior.compiled) or [(0, 0)]))
 
 
 def decode(

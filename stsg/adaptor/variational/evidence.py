@@ -1,21 +1,28 @@
 """What a fit says about each string that an adaptor might cache, whether a stick or not."""
 
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from corpora.bitext import Sentences
+from stsg.adaptor.variational._parser import Parser
+from stsg.adaptor.variational._tally import PARTS, Places, Tally
 from stsg.adaptor.variational.posterior import Posterior, Weights
 from stsg.adaptor.variational.stick_breaking import Vector
 from stsg.adaptor.variational.sticks import Sticks
-from stsg.adaptor.variational.workers import Workers, blocks
+from stsg.adaptor.variational.workers import Workers, blocks, share
 
 # These two bound the memory: the weaker half of the candidates goes once there are too many.
 _MOST_CANDIDATES = 2_000_000
-_BLOCKS_AT_ONCE = 64
-_ROUNDING = 1e-12  # of 1 less a posterior
+_BLOCKS_AT_ONCE = 128
+
+# Records with an "adaptor", a "length" and the sums of an `Evidence`.
+Candidates = NDArray[np.void]
+_SUMS = ("cached", "anew", "without", "likeliest", "loss")
 
 
 @dataclass(frozen=True)
@@ -36,69 +43,65 @@ class Evidence:
 
 
 def gather(
-    posterior: Posterior, weights: Weights, lines: Sentences, least: float, pool: Executor
+    posterior: Posterior,
+    weights: Weights,
+    lines: Sentences,
+    least: float,
+    matter: Callable[[Candidates], NDArray[np.bool_]],
+    pool: Executor,
 ) -> Evidence:
-    """From the lines and the sticks' strings, at places whose posterior is above `least`."""
-    sticks, tally = posterior.sticks, _Tally(posterior.sticks)
-    workers = Workers(posterior.compiled, sticks, pool)
+    """From the lines and the sticks' strings, at places whose posterior is above `least`.
+
+    It has the sticks, the single tokens, and the strings that `matter`. That is asked of parts of
+    the candidates, and then of all that are left.
+    """
+
+    def those_that_matter(others: Candidates) -> Candidates:
+        return others.compress(matter(others) | (others["length"] == 1))
+
+    def take(tally: Tally) -> tuple[Candidates, Candidates]:
+        taken = tally.take()
+        return taken[: tally.sticks].copy(), those_that_matter(taken[tally.sticks :])
+
+    parts = share(pool, take, _tallies(posterior, weights, lines, least, pool))
+    sticks, others = (_joined(each) for each in zip(*parts, strict=True))
+    others = those_that_matter(others)
+    # Ties between candidates go to the one that is met first, so the hash decides nothing.
+    symbols = posterior.compiled.adaptor_symbol[others["adaptor"]]
+    met = np.lexsort((-others["length"], -symbols, others["start"]))
+    found = _joined([sticks.take(np.argsort(sticks["start"])), others.take(met)])
+    tokens = np.concatenate([lines.word, posterior.sticks.tokens])
+    candidates = Sticks.at(tokens, found["adaptor"].copy(), found["start"], found["length"])
+    return Evidence(candidates, *(found[name] for name in _SUMS))
+
+
+def _joined(parts: Sequence[Candidates]) -> Candidates:
+    """As bytes, since NumPy would copy records field by field."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
+
+
+def _tallies(
+    posterior: Posterior, weights: Weights, lines: Sentences, least: float, pool: Executor
+) -> list[Tally]:
+    sticks, offset = posterior.sticks, len(lines.word)
+    workers = Workers(posterior.compiled, sticks.index, pool)
     workers.weigh(weights)
+    own_strings = Places.of_sticks(sticks, offset)
+    tallies = [Tally(part, own_strings, _MOST_CANDIDATES // PARTS) for part in range(PARTS)]
+    uses = np.append(np.zeros(len(sticks)), 1)  # in the corpus at any depth; a line's is last
+
+    def in_lines(parser: Parser, first: int, end: int) -> Places:
+        return parser.places_in_lines(lines.start[first : end + 1], lines.word, least)
+
+    def in_sticks(parser: Parser, first: int, end: int) -> Places:
+        return parser.places_in_sticks(first, end, offset, least)
+
     runs = blocks(lines.start, posterior.compiled, most=len(lines))
-    for first in range(0, len(runs), _BLOCKS_AT_ONCE):
-        for spans, shares in workers.map(
-            lambda parser, a, b: parser.spans_in_lines(lines.start[a : b + 1], lines.word, least),
-            runs[first : first + _BLOCKS_AT_ONCE],
-        ):
-            tally.add(tally.strings.add(lines.word, spans), shares, np.ones(len(spans)))
-    within = workers.map(
-        lambda parser, a, b: parser.spans_in_sticks(a, b, least),
-        blocks(sticks.start, posterior.compiled),
-    )
-    if len(sticks):
-        spans, shares = map(np.concatenate, zip(*within, strict=True))
-        numbers = tally.strings.add(sticks.tokens, spans)
-        owners = np.searchsorted(sticks.start, spans[:, 1], "right") - 1
-        inner = shares[:, 0] > 0
-        in_lines = tally.sums[0, : len(sticks)]
-        uses = _frequencies(in_lines, owners[inner], numbers[inner], shares[inner, 0])
-        tally.add(numbers, shares, uses[owners])
-    return Evidence(Sticks.of(tally.strings), *tally.sums[:, : len(tally.strings)])
-
-
-def _frequencies(
-    in_lines: Vector, outer: NDArray[np.int64], inner: NDArray[np.int32], shares: Vector
-) -> Vector:
-    """How often each stick occurs in the corpus, at any depth within others."""
-    total, level = in_lines.copy(), in_lines
-    while level.any():
-        level = np.bincount(inner, shares * level[outer], len(total)).astype(np.float64)
-        total += level
-    return total
-
-
-class _Tally:
-    def __init__(self, sticks: Sticks) -> None:
-        self.strings = sticks.indexed()
-        self.sums = np.zeros((5, len(sticks)))
-        self._sticks = len(sticks)
-
-    def add(self, numbers: NDArray[np.int32], shares: Vector, uses: Vector) -> None:
-        """Places of these strings. `uses` say how often the string around each place occurs.
-
-        The model derives a stick's string once however often it is used. Only `without` counts
-        every use, so that a word has the same evidence with or without collocations above it.
-        """
-        if len(self.strings) > self.sums.shape[1]:
-            self.sums = np.pad(self.sums, [(0, 0), (0, len(self.strings))])
-        cached, anew = shares.T
-        rest = np.maximum(np.maximum(1 - cached, anew), _ROUNDING)
-        without = np.where(rest > _ROUNDING, anew / rest, 1)
-        once = np.minimum(uses, 1)
-        np.add.at(self.sums[0], numbers, once * cached)
-        np.add.at(self.sums[1], numbers, once * anew)
-        np.add.at(self.sums[2], numbers, uses * without)
-        np.maximum.at(self.sums[3], numbers, once * without)
-        np.add.at(self.sums[4], numbers, -once * np.log(rest))
-        if len(self.strings) > self._sticks + _MOST_CANDIDATES:
-            others = np.argsort(-self.sums[2, self._sticks : len(self.strings)], kind="stable")
-            kept = np.append(np.arange(self._sticks), self._sticks + others[: len(others) // 2])
-            self.strings, self.sums = Sticks.of(self.strings).indexed(kept), self.sums[:, kept]
+    while runs:
+        some, runs = runs[:_BLOCKS_AT_ONCE], runs[_BLOCKS_AT_ONCE:]
+        last = [] if runs else blocks(sticks.start, posterior.compiled)
+        places = workers.map((in_lines, some), (in_sticks, last))
+        for each in places[: len(some)] + places[len(some) :][::-1]:
+            each.hand_down(uses)
+        share(pool, partial(Tally.add, all_places=places, uses=uses), tallies)
+    return tallies

@@ -1,9 +1,8 @@
 """The variational job: choose strings, fit, decode, and write the run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import asdict, dataclass, replace
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,10 +11,10 @@ import numpy as np
 from corpora.declarations import check_option
 from stsg.adaptor import outputs
 from stsg.adaptor.corpus import CorpusSource
-from stsg.adaptor.segments import rules_of_labels, segments
+from stsg.adaptor.segments import rules_of_labels
 from stsg.adaptor.settings import InputOptions
 from stsg.adaptor.task import GrammarSource, Task, prepare_task
-from stsg.adaptor.topics import joined
+from stsg.adaptor.topics import documents
 from stsg.adaptor.trees import Brackets, to_nltk
 from stsg.adaptor.variational.admission import UnderivableError
 from stsg.adaptor.variational.choice import Choice, choose_strings
@@ -49,12 +48,11 @@ class VariationalRun:
         return map(to_nltk, self.brackets())
 
     def brackets(self) -> Iterator[Brackets]:
-        corpus = self._task.corpus
-        tokens = [corpus.tokens(line) for line in range(len(corpus.lines))]
-        if not self._task.is_topic_model:
-            return self.model.trees(self._found, tokens)
-        trees = self.model.trees(self._found, [["", token] for line in tokens for token in line])
-        return (joined(islice(trees, len(line))) if line else [] for line in tokens)
+        return iter(self._trees())
+
+    def _trees(self) -> Iterable[Brackets]:
+        trees = self.model.trees(self._found, self._task.strings)
+        return documents(self._task.corpus.lines, trees) if self._task.is_topic_model else trees
 
 
 def fit_variational(
@@ -121,7 +119,7 @@ def fit_variational(
         segmentation = None
         if task.options.segment:
             cuts = found.cuts(rules_of_labels(task.grammar, task.options.segment), task.strings)
-            segmentation = [" ".join(parts) for parts in segments(task.corpus, cuts)]
+            segmentation = list(task.corpus.cut_lines(cuts))
         run = VariationalRun(
             model, segmentation, training.sweeps, training.has_converged, task, found
         )
@@ -131,7 +129,7 @@ def fit_variational(
                 task,
                 model,
                 segmentation,
-                run.brackets,
+                run._trees,
                 settings.compact_trees,
                 _summary(run),
             )

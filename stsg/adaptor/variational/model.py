@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from stsg.adaptor.model import FoldsIn, LexiconEntry, Model
 from stsg.adaptor.segments import rules_of_labels
 from stsg.adaptor.settings import InputOptions
 from stsg.adaptor.topics import word_weights
-from stsg.adaptor.trees import Brackets, derivation_tree
+from stsg.adaptor.trees import Brackets, NumberedTrees, TreeMaker
 from stsg.adaptor.variational.decoding import Derivations, decode
 from stsg.adaptor.variational.posterior import Posterior
 from stsg.adaptor.variational.settings import Decode
@@ -45,19 +44,19 @@ class VariationalModel(Model):
     def analyse_corpus(self, strings: Sentences, pool: Executor) -> Derivations:
         """Decode the training corpus, and take the lexicon from it."""
         found = self._decoded(strings, self._wanted(), pool)
-        yields = self.posterior.sticks.indexed()
+        yields = self.posterior.sticks.new_index()
         numbers = yields.add(strings.word, found.adapted(self.compiled)[1])
         self._yields = Sticks.of(yields)
         self._frequency = np.bincount(numbers, minlength=len(yields))
         return found
 
-    def trees(self, found: Derivations, tokens: Sequence[Sequence[str]]) -> Iterator[Brackets]:
-        """Of strings with these tokens. An adapted node shows its stick's count, or else 1."""
-        counts = np.append(np.maximum(self.posterior.stick_counts.round(), 1), 1)
-        customers = (found.adapted(self.compiled)[0] * counts[found.stick]).astype(np.int64)
-        for (first, end), words in zip(pairwise(found.first.tolist()), tokens, strict=True):
-            nodes = zip(found.rule[first:end].tolist(), customers[first:end].tolist(), strict=True)
-            yield derivation_tree(self.compiled.grammar, nodes, words) if first < end else []
+    def trees(self, found: Derivations, strings: Sentences) -> NumberedTrees:
+        """An adapted node shows its stick's count, or else 1."""
+        counts = np.append(np.maximum(self.posterior.stick_counts.round(), 1), 1).astype(np.int64)
+        is_adapted = np.isin(self.compiled.rule_parent, self.compiled.adaptor_base)
+        customers = is_adapted[found.rule] * counts[found.stick]
+        maker = TreeMaker(self.compiled.grammar)
+        return maker.from_arrays(strings, found.first, found.rule.copy(), customers)
 
     def rule_weights(self) -> NDArray[np.float64]:
         return self.posterior.rule_weights()
@@ -92,8 +91,7 @@ class VariationalModel(Model):
         self, corpus: Corpus, strings: Sentences, pool: Executor
     ) -> Iterable[Brackets | None]:
         found = self._decoded(strings, self._wanted(), pool)
-        tokens = [corpus.tokens(line) for line in range(len(strings))]
-        return (tree or None for tree in self.trees(found, tokens))
+        return (tree or None for tree in self.trees(found, corpus.lines))
 
     def _entries(self) -> Iterator[LexiconEntry]:
         for number in np.flatnonzero(self._frequency).tolist():

@@ -8,10 +8,10 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import digamma, gammaln
 
 from stsg.adaptor.compiled import CompiledGrammar, compile_grammar
 from stsg.adaptor.variational import stick_breaking
+from stsg.adaptor.variational._gamma import digamma, sum_of_log_gammas
 from stsg.adaptor.variational._strings import Strings
 from stsg.adaptor.variational.climbing import climb
 from stsg.adaptor.variational.stick_breaking import Vector
@@ -173,10 +173,9 @@ class Posterior:
         prior, counts = scale * self.compiled.rule_prior, self.rule_counts
         prior_sums, count_sums = self._sums(prior), self._sums(counts)
         used = count_sums > 0
-        return float(
-            (gammaln(prior + counts) - gammaln(prior)).sum()
-            + (gammaln(prior_sums[used]) - gammaln((prior_sums + count_sums)[used])).sum()
-        )
+        above = np.concatenate([(prior + counts)[counts > 0], prior_sums[used]])
+        below = np.concatenate([prior[counts > 0], (prior_sums + count_sums)[used]])
+        return sum_of_log_gammas(above) - sum_of_log_gammas(below)
 
 
 def _closed(compiled: CompiledGrammar) -> CompiledGrammar:

@@ -5,11 +5,18 @@ Beta(1 - a + c_i, b + i a + the later counts). The endless sticks after the last
 """
 
 import math
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import digamma, gammaln
 
+from stsg.adaptor.variational._gamma import (
+    digamma,
+    log_gamma,
+    sum_of_log_gammas,
+    sum_of_log_tails,
+)
 from stsg.adaptor.variational.climbing import climb
 
 Vector = NDArray[np.float64]
@@ -18,13 +25,8 @@ _MAX_DISCOUNT = 0.99
 _LOG_CONCENTRATIONS = math.log(1e-2), math.log(1e7)
 
 
-def _tails(counts: Vector) -> Vector:
-    """The sum of the counts from each on."""
-    return np.cumsum(counts[::-1])[::-1]
-
-
 def _betas(counts: Vector, a: float, b: float) -> tuple[Vector, Vector]:
-    later = np.append(_tails(counts), 0)[1:]
+    later = np.append(np.cumsum(counts[::-1])[::-1], 0)[1:]
     return 1 - a + counts, b + a * np.arange(1, len(counts) + 1) + later
 
 
@@ -48,20 +50,27 @@ def log_evidence(counts: Vector, a: float, b: float) -> float:
 
     The Beta functions telescope. Falling counts make every tail least, so that order is the best.
     """
-    prior = b + a * np.arange(len(counts))
-    return float(
-        (gammaln(1 - a + counts) - gammaln(1 - a)).sum()
-        - np.log1p(_tails(counts) / prior).sum()
-        + gammaln(b)
-        - gammaln(b + counts.sum())
+    return _log_evidence_of(counts)(a, b)
+
+
+def _log_evidence_of(counts: Vector) -> Callable[[float, float], float]:
+    total = float(counts.sum())
+
+    @cache
+    def of_discount(a: float) -> float:
+        return sum_of_log_gammas(1 - a + counts) - len(counts) * log_gamma(1 - a)
+
+    return lambda a, b: (
+        of_discount(a) - sum_of_log_tails(counts, a, b) + log_gamma(b) - log_gamma(b + total)
     )
 
 
 def fit(counts: Vector, a: float, b: float, fits_discount: bool) -> tuple[float, float]:
     """A discount and a concentration with the most evidence, and never less than these have."""
     discounts = (0, _MAX_DISCOUNT) if fits_discount else (a, a)
+    evidence = _log_evidence_of(counts)
     a, log_b = climb(
-        lambda a, log_b: log_evidence(counts, a, math.exp(log_b)),
+        lambda a, log_b: evidence(a, math.exp(log_b)),
         [a, math.log(b)],
         [discounts, _LOG_CONCENTRATIONS],
     )

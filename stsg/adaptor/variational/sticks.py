@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +26,24 @@ class Sticks:
     def of(cls, strings: Strings) -> Self:
         return cls(*strings.to_arrays())
 
+    @classmethod
+    def at(
+        cls,
+        tokens: NDArray[np.int32],
+        adaptor: NDArray[np.int32],
+        first: NDArray[np.int64],
+        length: NDArray[Any],
+    ) -> Self:
+        """The strings at these places among the tokens."""
+        start = np.append(0, np.cumsum(length, dtype=np.int64))
+        places = np.repeat(first - start[:-1], length) + np.arange(start[-1])
+        return cls(adaptor, start, tokens[places])
+
+    def select(self, numbers: NDArray[np.int64]) -> Self:
+        """These strings, in this order."""
+        first = self.start[numbers]
+        return self.at(self.tokens, self.adaptor[numbers], first, self.start[numbers + 1] - first)
+
     def named_arrays(self, prefix: str) -> dict[str, NDArray[Any]]:
         return {f"{prefix}.{field.name}": getattr(self, field.name) for field in fields(self)}
 
@@ -42,10 +61,14 @@ class Sticks:
         """A row of (adaptor, start, end) for each."""
         return np.column_stack([self.adaptor, self.start[:-1], self.start[1:]])
 
-    def indexed(self, numbers: NDArray[Any] | slice = slice(None)) -> Strings:
-        """These strings, in this order, as charts find them."""
+    @cached_property
+    def index(self) -> Strings:
+        """The strings as charts find them. Passes share it, so none may add to it."""
+        return self.new_index()
+
+    def new_index(self) -> Strings:
         strings = Strings()
-        strings.add(self.tokens, self.spans()[numbers])
+        strings.add(self.tokens, self.spans())
         return strings
 
     def ranks(self, scores: NDArray[np.float64]) -> NDArray[np.int64]:

@@ -4,9 +4,11 @@ Work is cut into blocks by its size alone, and their results are joined in order
 depends on the number of threads.
 """
 
+import os
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, Executor, wait
 from itertools import pairwise
 from typing import TypeVar
 
@@ -15,17 +17,18 @@ from numpy.typing import NDArray
 
 from stsg.adaptor.compiled import CompiledGrammar
 from stsg.adaptor.variational._parser import Parser
+from stsg.adaptor.variational._strings import Strings
 from stsg.adaptor.variational.posterior import Weights
-from stsg.adaptor.variational.sticks import Sticks
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
+Runs = list[tuple[int, int]]  # of strings: the first, and the one after the last
 
-_LEAST_CELLS = 200_000  # in a block, to be worth a hand-over
+_LEAST_CELLS = 50_000  # in a block, to be worth a hand-over
+_CORES = os.cpu_count() or 1
 
 
-def blocks(
-    start: NDArray[np.int64], compiled: CompiledGrammar, most: int = 32
-) -> list[tuple[int, int]]:
+def blocks(start: NDArray[np.int64], compiled: CompiledGrammar, most: int = 32) -> Runs:
     """Runs of the strings with these starts that have about equal numbers of spans."""
     spans = np.append(0, np.cumsum(np.diff(start) ** 2 / 2))
     count = min(int(spans[-1] * len(compiled.symbols) / _LEAST_CELLS) + 1, most)
@@ -33,29 +36,49 @@ def blocks(
     return list(pairwise(sorted({0, *cuts.tolist(), len(start) - 1})))
 
 
+def share(pool: Executor, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """As `pool.map`, but threads help themselves. A future for each block would cost a tenth."""
+    waiting, results = deque(enumerate(items)), {}
+
+    def drain() -> None:
+        while True:
+            try:
+                number, item = waiting.popleft()
+            except IndexError:
+                return
+            results[number] = work(item)
+
+    try:
+        futures = [pool.submit(drain) for _ in items[:_CORES]]
+        for future in wait(futures, return_when=FIRST_EXCEPTION).done:
+            future.result()
+    finally:
+        waiting.clear()
+    return [results[number] for number in range(len(items))]
+
+
 class Workers:
     """A parser for each thread of a pool, all with the same sticks and weights."""
 
-    def __init__(self, compiled: CompiledGrammar, sticks: Sticks, pool: Executor) -> None:
+    def __init__(self, compiled: CompiledGrammar, sticks: Strings, pool: Executor) -> None:
         self._compiled = compiled
-        self._strings = sticks.indexed()
+        self._strings = sticks
         self._pool = pool
         self._own = threading.local()
 
     def weigh(self, weights: Weights) -> None:
-        """Call before `map`, and never during it."""
+        """Call before `map`, and again if other workers have weighed the same sticks."""
         self._strings.weigh(weights.sticks)
         self._weights = np.concatenate([weights.rules, weights.new_strings])
 
-    def map(
-        self, work: Callable[[Parser, int, int], Result], runs: list[tuple[int, int]]
-    ) -> Iterator[Result]:
-        """Start `work(parser, first, end)` on each run of strings."""
+    def map(self, *passes: tuple[Callable[[Parser, int, int], Result], Runs]) -> list[Result]:
+        """Each pass's `work(parser, first, end)` for each of its runs."""
 
-        def run(bounds: tuple[int, int]) -> Result:
+        def run(job: tuple[Callable[[Parser, int, int], Result], tuple[int, int]]) -> Result:
+            work, bounds = job
             if not hasattr(self._own, "parser"):
                 self._own.parser = Parser(self._compiled, self._strings)
             self._own.parser.weigh(self._weights)
             return work(self._own.parser, *bounds)
 
-        return self._pool.map(run, runs)
+        return share(self._pool, run, [(work, each) for work, runs in passes for each in runs])

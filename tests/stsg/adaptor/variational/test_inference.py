@@ -5,13 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 from scipy.special import betaln
 
 from stsg.adaptor import InputOptions, VariationalSettings, fit_variational, parse_grammar
 from stsg.adaptor.grammar import Adaptor
 from stsg.adaptor.task import prepare_task
-from stsg.adaptor.variational import evidence, stick_breaking
+from stsg.adaptor.variational import _gamma, evidence, stick_breaking
 from stsg.adaptor.variational._strings import Strings
 from stsg.adaptor.variational.ascent import Ascent
 from stsg.adaptor.variational.choice import Choice, choose_strings
@@ -52,6 +52,10 @@ def random_posterior(name, pool, lines=LINES, seed=0):
     )
     posterior = choose_strings(bare, task.strings, Choice(5, 0, 1), Learned(), pool)
     return task, replace(posterior, stick_counts=random.gamma(1, 3, len(posterior.sticks)))
+
+
+def everything(candidates):
+    return np.ones(len(candidates), bool)
 
 
 def enumeration(posterior, weights):
@@ -210,6 +214,16 @@ def test_sticks_agree_with_their_beta_distributions():
     )
 
 
+def test_the_gamma_functions_are_scipys():
+    values = np.geomspace(1e-300, 1e30, 2000)
+    values = np.concatenate([values, np.linspace(0.01, 30, 2000)])
+    close = {"rel": 1e-13, "abs": 1e-13}
+    assert list(map(_gamma.log_gamma, values)) == pytest.approx(special.gammaln(values), **close)
+    assert _gamma.digamma(values) == pytest.approx(special.digamma(values), **close)
+    small = values[values < 30]
+    assert _gamma.sum_of_log_gammas(small) == pytest.approx(special.gammaln(small).sum(), **close)
+
+
 def test_fitted_hyperparameters_beat_a_grid():
     counts = 3000 / np.arange(1, 400) ** 1.5
     best = stick_breaking.log_evidence(counts, *stick_breaking.fit(counts, 1e-4, 100, True))
@@ -230,7 +244,7 @@ def test_evidence_is_the_count_of_new_derivations_once_the_stick_is_gone(pool, m
     expected = 2 * anew / sum(w for w, _ in derivations)
     for most in (1000, 1):  # dropping weak candidates spares the sticks
         monkeypatch.setattr(evidence, "_MOST_CANDIDATES", most)
-        found = evidence.gather(posterior, weights, task.strings, 1e-12, pool)
+        found = evidence.gather(posterior, weights, task.strings, 1e-12, everything, pool)
         assert found.without[stick] == pytest.approx(expected)
 
 
@@ -242,6 +256,10 @@ def test_strings_are_numbered_as_a_dictionary_would():
     strings, numbers = Strings(), {}
     expected = [numbers.setdefault((a, *tokens[i:j]), len(numbers)) for a, i, j in spans]
     assert strings.add(tokens, spans).tolist() == expected
+    others = np.column_stack([adaptor, start // 2, start // 2 + width + 1])
+    expected = [(a, *tokens[i:j]) in numbers for a, i, j in others]
+    assert strings.has(tokens, others).tolist() == expected
+    assert len(set(expected)) == 2
     sticks = Sticks.of(strings)
     assert [(sticks.adaptor[n], *sticks.string(n)) for n in range(len(sticks))] == list(numbers)
 
@@ -255,7 +273,7 @@ def test_the_posteriors_of_spans_equal_a_sum_over_trees(pool):
         for kind, number, start, end in events:
             if kind == "stick" or task.grammar.rules[number].parent == "W":
                 expected["abab"[start:end], kind] += weight / total
-    found = evidence.gather(posterior, weights, task.strings, 0, pool)
+    found = evidence.gather(posterior, weights, task.strings, 0, everything, pool)
     for number in range(len(found.candidates)):
         string = "".join(task.strings.words[x] for x in found.candidates.string(number))
         assert found.cached[number] == pytest.approx(expected.pop((string, "stick"), 0))
