@@ -12,12 +12,9 @@ import numpy as np
 from stsg._key_index cimport KeyIndex, prefetch_key
 from stsg._keys cimport Key, prefetch
 from stsg.synchronous._compose cimport Place
-from stsg.synchronous._count cimport Tally
+from stsg.synchronous._count cimport Tally, set_bits
 
 from stsg.synchronous import PLACE
-
-cdef extern from *:
-    int set_bits "__builtin_popcountll"(unsigned long long bits) noexcept nogil
 
 cdef enum:
     BUCKET_BITS = 12  # a key's bucket is its top bits

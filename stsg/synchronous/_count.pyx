@@ -5,12 +5,12 @@ place of each variable's stretch. Its string is the same of the sentence. So, fr
 prefix of the tree and of the sentence, a rule's keys cost a few multiplications for each variable,
 however large the rule is.
 
-Successive samples mostly agree. Where they do on a whole subtree, its rules are listed only for the
-first of them, and counted for all.
+Samples mostly agree. So a rule is hashed only for the first derivation that has it in that place,
+and counted for all that do. A subtree that an earlier one has whole is passed over.
 """
 
 cimport cython
-from libc.stdint cimport int64_t, uint16_t
+from libc.stdint cimport int64_t
 from libcpp.vector cimport vector
 
 import numpy as np
@@ -30,6 +30,9 @@ TALLY = np.dtype([
 
 cdef enum:
     QUEUE = 32  # rules wait here while their entries of the index are fetched from memory
+    GROUP = 32  # derivations that are compared with each other
+
+ctypedef uint32_t Derivations  # some of a group, as bits
 
 cdef struct Size:
     int rules  # minimal ones
@@ -44,6 +47,8 @@ cdef struct Node:
     int32_t owner  # the root of the minimal rule that it lies in
     int32_t next_rule  # the first node, from this one on, that has a span
     Size size  # of the minimal rule that it roots
+    Derivations with_rule  # those that have that rule here too
+    Derivations with_subtree  # those that agree on all of its subtree
 
 cdef struct Occurrence:
     Key key
@@ -76,9 +81,9 @@ cdef class RuleCounter:
     cdef const Span* span
     cdef Place place  # of the rule in hand
     cdef int64_t found  # rules so far, in this derivation of this pair
-    cdef int copies  # of the rule in hand, in the derivations that follow
+    cdef Derivations earlier  # than the one in hand
     cdef vector[Node] nodes
-    cdef vector[uint16_t] repeats  # [derivation, node]: how many next ones have the same subtree
+    cdef vector[Derivations] agreeing  # by node: those that give it the same span
     cdef vector[Key] tree_prefix, string_prefix  # the hash of the first k tokens, and words
     cdef vector[int32_t] variables  # the rule's, as nodes in the tree's order
     cdef vector[int32_t] by_position  # their numbers, in the string's order
@@ -100,6 +105,7 @@ cdef class RuleCounter:
         self.limit = Size(limits.rules, limits.variables, limits.words, limits.words)
         fill_powers(self.powers, max(3 * pairs.most_nodes, pairs.most_string_words))
         self.nodes.resize(pairs.most_nodes + 1)
+        self.agreeing.resize(pairs.most_nodes)
         self.tree_prefix.resize(3 * pairs.most_nodes + 1)
         self.string_prefix.resize(pairs.most_string_words + 1)
         self.variables.resize(pairs.most_tree_words)
@@ -119,10 +125,10 @@ cdef class RuleCounter:
             for pair in range(self.pairs.count):
                 self.pair = self.pairs.at(pair)
                 self._hash_prefixes()
-                self._find_repeats()
                 for derivation in range(<int>self.spans.size()):
                     self.place.pair, self.place.derivation = pair, derivation
                     self.span = self.spans[derivation] + self.pair.first_node
+                    self._compare_derivations()
                     if not self._is_repeat(0):
                         self._measure_rules()
                         self._add_derivation()
@@ -151,39 +157,41 @@ cdef class RuleCounter:
         for position in range(pair.length):
             prefix[position + 1] = extended(prefix[position], string_symbol(pair.string[position]))
 
-    cdef int _find_repeats(self) except -1 nogil:
-        cdef int count = self.pair.nodes, derivation, node, parent
+    cdef void _compare_derivations(self) noexcept nogil:
+        """Finds those of its group that agree with the one in hand, at each node and below it."""
+        cdef int count = self.pair.nodes, own = self.place.derivation, other, node
+        cdef int first = own - own % GROUP, end = min(first + GROUP, <int>self.spans.size())
+        cdef Derivations* agreeing = self.agreeing.data()
+        cdef Node* nodes = self.nodes.data()
         cdef const Span* span
-        cdef const Span* following
-        cdef uint16_t* repeats
-        self.repeats.assign(self.spans.size() * count, 0)
-        for derivation in range(<int>self.spans.size() - 2, -1, -1):
-            span = self.spans[derivation] + self.pair.first_node
-            following = self.spans[derivation + 1] + self.pair.first_node
-            repeats = &self.repeats[derivation * count]
+        cdef const Span* own_span = self.span
+        cdef Derivations bit
+        self.earlier = (<Derivations>1 << (own - first)) - 1
+        for node in range(count):
+            agreeing[node] = 0
+        for other in range(first, end):
+            span, bit = self.spans[other] + self.pair.first_node, <Derivations>1 << (other - first)
             for node in range(count):
-                repeats[node] = (repeats[count + node] + 1) * (
-                    (span[node].begin == following[node].begin)
-                    & (span[node].end == following[node].end)
-                )
-            for node in range(count - 1, 0, -1):
-                parent = self.nodes[node].parent
-                repeats[parent] = min(repeats[parent], repeats[node])
-        return 0
+                agreeing[node] |= bit * are_equal(span[node], own_span[node])
+        for node in range(count):
+            nodes[node].with_subtree = agreeing[node]
+        for node in range(count - 1, 0, -1):
+            nodes[nodes[node].parent].with_subtree &= nodes[node].with_subtree
 
     cdef inline bint _is_repeat(self, int node) noexcept nogil:
-        cdef int before = self.place.derivation - 1
-        return before >= 0 and self.repeats[before * self.pair.nodes + node]
+        return self.nodes[node].with_subtree & self.earlier != 0
 
     cdef void _measure_rules(self) noexcept nogil:
         cdef Node* nodes = self.nodes.data()
         cdef int node, owner, width, count = self.pair.nodes
-        nodes[0].owner = 0
+        nodes[0].owner, nodes[0].with_rule = 0, self.agreeing[0]
         nodes[0].size = Size(1, 0, self.pair.word[0] >= 0, self.pair.length)
         for node in range(1, count):
             owner, width = nodes[nodes[node].parent].owner, self.span[node].end
             width -= self.span[node].begin
             nodes[node].size = Size(1, 0, 0, width)
+            nodes[node].with_rule = self.agreeing[node]
+            nodes[owner].with_rule &= self.agreeing[node]
             nodes[owner].size.variables += width > 0
             nodes[owner].size.string_words -= width
             nodes[node].owner = owner = node if width else owner
@@ -196,24 +204,25 @@ cdef class RuleCounter:
         cdef const Node* nodes = self.nodes.data()
         cdef int root = 0, first, node, end, count
         cdef Size size
+        cdef Derivations having
         self.found = 0
         while root < self.pair.nodes:
             if self._is_repeat(root):
                 root = nodes[root + self.pair.size[root]].next_rule
                 continue
-            self.place.root, size = root, nodes[root].size
-            self.copies = self.repeats[self.place.derivation * self.pair.nodes + root]
+            self.place.root, size, having = root, nodes[root].size, nodes[root].with_rule
             first, end = nodes[root + 1].next_rule, root + self.pair.size[root]
             while first < end and must_join(self.span, root, first, self.unary):
                 size = joined(size, nodes[first].size)
+                having &= nodes[first].with_rule
                 first = nodes[first + 1].next_rule
             size.rules, node = 1, first
             for count in range(size.variables):
                 self.variables[count] = node
                 node = nodes[node + self.pair.size[node]].next_rule
-            self._add_rule(0, size.variables)
+            self._add_rule(0, size.variables, having)
             if self.limit.rules > 1 and self._may_fit(size):
-                self._add_joined(first, end, size, 0, 0, 1)
+                self._add_joined(first, end, size, having, 0, 0, 1)
             root = nodes[root + 1].next_rule
         return 0
 
@@ -226,18 +235,20 @@ cdef class RuleCounter:
         )
 
     cdef int _add_joined(
-        self, int node, int end, Size size, int kept, int64_t choices, int64_t bit
+        self, int node, int end, Size size, Derivations having, int kept, int64_t choices,
+        int64_t bit,
     ) except -1 nogil:
         """Try both choices at `node`, which has `bit`, and at each later node with a span.
 
-        So far `kept` nodes have been left as variables.
+        So far `kept` nodes have been left as variables, and `having` have all the joined rules.
         """
         cdef Size larger
         while node < end:
             larger = joined(size, self.nodes[node].size)
             if (larger.rules <= self.limit.rules) & self._may_fit(larger):
                 self._add_joined(
-                    self.nodes[node + 1].next_rule, end, larger, kept, choices | bit, bit << 1
+                    self.nodes[node + 1].next_rule, end, larger,
+                    having & self.nodes[node].with_rule, kept, choices | bit, bit << 1,
                 )
             if kept == self.limit.variables:
                 return 0
@@ -245,13 +256,20 @@ cdef class RuleCounter:
             kept += 1
             node = self.nodes[node + self.pair.size[node]].next_rule
             bit <<= 1
-        return self._add_rule(choices, kept) if choices else 0
+        return self._add_rule(choices, kept, having) if choices else 0
 
-    cdef int _add_rule(self, int64_t choices, int variables) except -1 nogil:
+    cdef inline int _add_rule(
+        self, int64_t choices, int variables, Derivations having
+    ) except -1 nogil:
         self.found += 1
         if self.found > self.most_rules:
             with gil:
                 raise OverflowError(self.place.pair)
+        if having & self.earlier:
+            return 0
+        return self._queue_rule(choices, variables, set_bits(having))
+
+    cdef int _queue_rule(self, int64_t choices, int variables, int copies) except -1 nogil:
         self._order_variables(variables)
         if not self.adjacent and self._has_adjacent(variables):
             return 0
@@ -267,7 +285,7 @@ cdef class RuleCounter:
             rule.tally.source_key, rule.tally.target_key = tree >> 64, string >> 64
         rule.tally.place = self.place
         rule.tally.place.choices = choices
-        rule.tally.count = [self.place.derivation == 0, self.copies + (self.place.derivation > 0)]
+        rule.tally.count = [self.place.derivation == 0, copies - (self.place.derivation == 0)]
         rule.tally.label = self.pair.label[self.place.root]
         self.queued += 1
         return self._count_queue() if self.queued == QUEUE else 0
@@ -345,6 +363,10 @@ cdef class RuleCounter:
         self.take(self.tallies.base[: self.index.count])
         self.index.clear()
         return 0
+
+
+cdef inline bint are_equal(Span a, Span b) noexcept nogil:
+    return (a.begin == b.begin) & (a.end == b.end)
 
 
 cdef inline int add_token(Key* prefix, int tokens, int32_t new) noexcept nogil:

@@ -1,5 +1,7 @@
 """The kernels that deal and merge tallies, against their twin."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
@@ -21,6 +23,25 @@ def tallies():
     counter.count(lambda batch: batches.append(batch.copy()), 200, 10**6)
     assert len(batches) > 3
     return np.concatenate(batches)
+
+
+@pytest.mark.parametrize("shape", [RuleShape(), RuleShape(flat=True, unary=False)])
+def test_many_derivations_counted_together_give_the_sum_of_each_alone(shape):
+    run = run_of(random_pairs(3, 20), sweeps=40, samples=40, sample_every=1)
+
+    def counts(derivations):
+        total = Counter()
+
+        def take(batch):
+            keys, uses = batch["rule_key"].tolist(), batch["count"].sum(1).tolist()
+            total.update(dict(zip(keys, uses, strict=True)))
+
+        counter = RuleCounter(Pairs(run.bitext), derivations, shape, JoinLimits(3, 2, 5), False)
+        counter.count(take, 500, 10**6)
+        return total
+
+    assert len(run.samples) > 32
+    assert counts(run.samples) == sum((counts([each]) for each in run.samples), Counter())
 
 
 def test_dealing_is_a_stable_sort_by_bucket(tallies):
