@@ -46,7 +46,7 @@ def group(name: str, help: str) -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """Run a command line, and return its exit status. What the command raises is not caught."""
-    app = _app()
+    app = _app(*arguments[:2])
     try:
         with app.make_context("stsg", list(arguments)) as context:
             app.invoke(context)
@@ -162,9 +162,14 @@ class _App(click.Group):
 
 
 @cache
-def _app() -> click.Group:
-    for module in pkgutil.iter_modules(stsg_cli.__path__):
-        importlib.import_module(f"stsg_cli.{module.name}")
+def _app(*words: str) -> click.Group:
+    """With at least the command that a line starts with. A module of its name is tried first."""
+    names = words[0] if words else "", " ".join(words)
+    modules = [module.name for module in pkgutil.iter_modules(stsg_cli.__path__)]
+    for module in sorted(modules, key=lambda name: name != names[0]):
+        importlib.import_module(f"stsg_cli.{module}")
+        if any(isinstance(_DECLARED.get(name), Command) for name in names):
+            break
     app = _App(
         help="Bayesian grammar induction, and rule tables for syntax-based machine translation.",
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -1,5 +1,6 @@
 """The entry point: runs a command, and turns failures into one message."""
 
+import gc
 import logging
 import os
 import signal
@@ -14,6 +15,7 @@ def main() -> None:
     stop_on_signals()
     # Idle threads of OpenBLAS would spin for a tenth of a second, once NumPy is imported.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
+    gc.set_threshold(20_000)  # imports and vocabularies make many objects, and little garbage
     logging.basicConfig(format="stsg: warning: %(message)s")
     try:
         try:
