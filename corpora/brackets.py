@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import TypeVar
 
@@ -38,7 +38,7 @@ def with_plain_brackets(items: _Items) -> _Items:
     return replace(items, words=renumber(word, words), word=word)
 
 
-def spelled_as(words: Sequence[str], vocabulary: Iterable[str]) -> list[str]:
+def spelled_as(words: Sequence[str], vocabulary: Collection[str]) -> list[str]:
     """The words, each in the vocabulary's spelling if that differs only as a tool's may.
 
     Parsers name brackets, and macOS stores accents apart from their letters.
@@ -50,7 +50,7 @@ def spelled_as(words: Sequence[str], vocabulary: Iterable[str]) -> list[str]:
     }
     if not choices:
         return list(words)
-    known = set().union(*choices.values()).intersection(vocabulary)
+    known = vocabulary if isinstance(vocabulary, Set | Mapping) else set(vocabulary)
     chosen = {
         word: next((each for each in spellings if each in known), word)
         for word, spellings in choices.items()

@@ -10,6 +10,19 @@ from decoder_io.decoder.features._stateful cimport EMPTY, StatefulFeature, appen
 from stsg._keys cimport prefetch
 
 
+ctypedef fused Item:
+    Arc
+    Candidate
+    Hypothesis
+    Joined
+
+
+cdef inline Item* grown(vector[Item]& items) except NULL nogil:
+    """A new last item to fill in. Copying one that was only just written stalls the processor."""
+    items.emplace_back()
+    return &items.back()
+
+
 cdef inline bint comes_first(const Hypothesis& a, const Hypothesis& b) noexcept nogil:
     if a.label != b.label:
         return a.label < b.label
@@ -115,13 +128,13 @@ cdef class Cube:
         cdef const Option* option = &self.options.options[chosen[0]]
         cdef const int64_t* parts = self.options.parts.data()
         cdef const Hypothesis* tail
-        cdef Joined whole
-        cdef State more
-        cdef float score = option.score, added = 0
+        cdef Joined* joined
+        cdef State whole, more
+        cdef float score = option.score, added = 0, change
         cdef int f, part
         prefetch(option + 1)
         for f in range(self.features):
-            whole = Joined(EMPTY, 0)
+            whole, change = EMPTY, 0
             part = option.parts.first
             while part < option.parts.end:
                 if parts[part] == NONE:
@@ -131,16 +144,16 @@ cdef class Cube:
                     more = self.joined[tail.joined + f].state
                     if f == 0:
                         score += tail.score
-                whole.change += append(
-                    <StatefulFeature>self.options.stateful[f], &whole.state, more
-                )
+                change += append(<StatefulFeature>self.options.stateful[f], &whole, more)
                 part += 1 + self.features
-            added += self.options.stateful_weights[f] * whole.change
-            self.open_joined.push_back(whole)
+            added += self.options.stateful_weights[f] * change
+            joined = grown(self.open_joined)
+            joined.state, joined.change = whole, change
         score += added + self.open_edges[edge].score
         self.heap.push_back(score_key(score, self.candidates.size()))
         push_heap(self.heap.begin(), self.heap.end())
-        self.candidates.push_back(Candidate(score, edge, choice, dimension))
+        cdef Candidate* new = grown(self.candidates)
+        new.score, new.edge, new.choice, new.dimension = score, edge, choice, dimension
         return 0
 
     cdef int accept(self, int candidate, Grouping grouping) except -1 nogil:
@@ -162,11 +175,16 @@ cdef class Cube:
             self.edges.push_back(edge.edge)
 
         cdef int* found = self.find(label, joined)
+        cdef Hypothesis* hypothesis
         if found[0] == NONE:
             found[0] = self.hypotheses.size()
-            self.hypotheses.push_back(Hypothesis(score, label, NONE, self.joined.size()))
-        cdef Hypothesis* hypothesis = &self.hypotheses[found[0]]
-        self.arcs.push_back(Arc(score, edge.kept, self.choices.size(), hypothesis.first_arc))
+            hypothesis = grown(self.hypotheses)
+            hypothesis.score, hypothesis.label = score, label
+            hypothesis.first_arc, hypothesis.joined = NONE, self.joined.size()
+        hypothesis = &self.hypotheses[found[0]]
+        cdef Arc* arc = grown(self.arcs)
+        arc.score, arc.edge = score, edge.kept
+        arc.choice, arc.next = self.choices.size(), hypothesis.first_arc
         hypothesis.first_arc = self.arcs.size() - 1
         hypothesis.score = max(hypothesis.score, score)
         for i in range(edge.edge.arity + 1):

@@ -130,6 +130,7 @@ cdef class LineWriter:
     cdef vector[Part] parts
     cdef list kept  # alive, for the parts' pointers
     cdef size_t longest  # of all pieces
+    cdef vector[char] text  # room for the lines in hand
 
     # Of the rule in hand.
     cdef vector[Variable] variables  # in the tree's order
@@ -205,12 +206,11 @@ cdef class LineWriter:
 
     def lines(self, int64_t first, int64_t last):
         """The rules in [first, last), each ending in a newline."""
-        cdef vector[char] text
+        cdef vector[char]* text = &self.text
         cdef size_t used = 0, items, most, index
         cdef int64_t rule
         cdef char* out
         with nogil:
-            text.reserve(256 * (last - first))
             for rule in range(first, last):
                 self.index_variables(rule)
                 items = 1 + (
@@ -221,11 +221,12 @@ cdef class LineWriter:
                 most = items * (4 * self.longest + 2 * NUMBER_BYTES)  # that a part can take
                 for index in range(self.parts.size()):
                     if text.size() < used + most:
-                        text.resize(used + 2 * most)
+                        text.resize(2 * (used + most))
                     out = self.put_part(text.data() + used, &self.parts[index], rule)
                     used = out - text.data()
-                text.resize(max(text.size(), used + 1))
-                text[used] = b"\n"
+                if text.size() == used:
+                    text.resize(used + 1)
+                text.data()[used] = b"\n"
                 used += 1
         return text.data()[:used] if used else b""
 

@@ -11,7 +11,7 @@ from decoder_io.formats._lines import LineWriter
 from decoder_io.formats.escaping import Spelling
 from stsg.synchronous.rules import RuleTable
 
-_RULES_IN_A_BLOCK = 20_000
+_RULES_IN_A_BLOCK = 2000  # so few that their text stays in the processor's cache
 
 
 def _fill(template: str, tokens: Iterable[str]) -> list[bytes]:

@@ -35,7 +35,7 @@ class Vocabulary:
         """Each word's index, or ABSENT. A bracket is found under any of its spellings."""
         found = self._exactly(words)
         missing = np.flatnonzero(found == ABSENT).tolist()
-        found[missing] = self._exactly(spelled_as([words[i] for i in missing], self.words))
+        found[missing] = self._exactly(spelled_as([words[i] for i in missing], self._index))
         return found
 
     def _exactly(self, words: Sequence[str]) -> NDArray[np.int32]:

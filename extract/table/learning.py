@@ -178,7 +178,8 @@ def _pairs_with(nodes: int, bitext: Bitext) -> int:
 
 def _part(run: Run, rows: Rows) -> Run:
     bitext, nodes = spelled_subset(run.bitext, rows)
-    return replace(run, bitext=bitext, samples=[each[nodes] for each in run.samples])
+    assert not isinstance(nodes, slice)
+    return replace(run, bitext=bitext, samples=[each.take(nodes, 0) for each in run.samples])
 
 
 def _lists_of(
