@@ -3,6 +3,7 @@
 import importlib
 import logging
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict, dataclass
@@ -161,14 +162,18 @@ class Model(ABC):
             if label not in self.compiled.adaptors:
                 hint = suggestion(label, self.compiled.adaptors)
                 raise StsgError(f"{label} is not an adapted symbol of this grammar{hint}")
-        return sorted(
-            (entry for entry in self._entries() if entry.label in order),
-            key=lambda entry: (order.index(entry.label), -entry.frequency, entry.tokens),
-        )
+        by_label: dict[str, list[LexiconEntry]] = defaultdict(list)
+        for entry in self._entries():
+            by_label[entry.label].append(entry)
+        return [
+            entry
+            for label in dict.fromkeys(order)
+            for entry in sorted(by_label[label], key=lambda entry: (-entry.frequency, entry.tokens))
+        ]
 
     def spelled(self, tokens: Sequence[str]) -> str:
         """A yield as text: joined, unless that would run words together."""
-        joins = self.options.characters or all(len(token) == 1 for token in tokens)
+        joins = self.options.characters or set(map(len, tokens)) <= {1}
         return ("" if joins else " ").join(tokens)
 
     def lexicon_lines(self, labels: Sequence[str] = ()) -> Iterator[str]:

@@ -103,7 +103,7 @@ def _waves(
         numbers = [number[name] for name in group if name in number]
         if not numbers:
             continue
-        members = np.flatnonzero(np.isin(adaptors, numbers))
+        members = np.flatnonzero(np.bincount(numbers, minlength=len(number))[adaptors])
         if is_cyclic(below, group):
             members = members[np.lexsort((levels[members], lengths[members]))]
             changes = np.flatnonzero(np.diff(lengths[members]) | np.diff(levels[members])) + 1

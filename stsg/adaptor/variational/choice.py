@@ -6,7 +6,6 @@ So a string stays only if it would be derived anew often enough, were it not cac
 """
 
 from concurrent.futures import Executor
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -147,7 +146,7 @@ def _judging(posterior: Posterior) -> Weights:
     counts = np.where(
         np.isin(compiled.rule_parent, compiled.adaptor_base), 0, posterior.rule_counts
     )
-    weights = replace(posterior, rule_counts=counts).predictive_weights()
+    weights = posterior.with_same_sticks(rule_counts=counts).predictive_weights()
     weights.sticks[np.diff(posterior.sticks.start) == 1] *= _SINGLE_TOKENS
     np.maximum(weights.new_strings, _LEAST_NEW_STRINGS, out=weights.new_strings)
     return weights

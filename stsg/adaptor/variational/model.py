@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -94,13 +95,16 @@ class VariationalModel(Model):
         return (tree or None for tree in self.trees(found, corpus.lines))
 
     def _entries(self) -> Iterator[LexiconEntry]:
-        for number in np.flatnonzero(self._frequency).tolist():
-            yield LexiconEntry(
-                self.compiled.adaptors[self._yields.adaptor[number]],
-                tuple(self.compiled.terminals[x] for x in self._yields.string(number).tolist()),
-                int(self._frequency[number]),
-                int(number < len(self.posterior.sticks)),
-            )
+        used, compiled = np.flatnonzero(self._frequency), self.compiled
+        yields = self._yields.select(used)
+        tokens = tuple([compiled.terminals[number] for number in yields.tokens.tolist()])
+        return map(
+            LexiconEntry,
+            [compiled.adaptors[number] for number in yields.adaptor.tolist()],
+            [tokens[start:end] for start, end in pairwise(yields.start.tolist())],
+            self._frequency[used].tolist(),
+            (used < len(self.posterior.sticks)).astype(int).tolist(),
+        )
 
 
 class VariationalTopicModel(FoldsIn, VariationalModel):

@@ -124,7 +124,15 @@ class Posterior:
                 lambda x: self._rule_evidence(math.exp(x)), [math.log(scale)], [_LOG_PRIOR_SCALES]
             )
             scale = math.exp(log_scale)
-        return replace(self, discount=discount, concentration=concentration, prior_scale=scale)
+        return self.with_same_sticks(
+            discount=discount, concentration=concentration, prior_scale=scale
+        )
+
+    def with_same_sticks(self, **changes: Any) -> Self:
+        """A copy with other fields, which need not sort the sticks' counts again."""
+        changed = replace(self, **changes)
+        vars(changed)["_orders"] = self._orders
+        return changed
 
     def stored(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """The facts and arrays that `restore` needs."""

@@ -4,13 +4,13 @@ Work is cut into blocks by its size alone, and their results are joined in order
 depends on the number of threads.
 """
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, Executor, wait
+from concurrent.futures import Executor, Future
 from itertools import pairwise
-from typing import TypeVar
+from operator import length_hint
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,6 @@ Result = TypeVar("Result")
 Runs = list[tuple[int, int]]  # of strings: the first, and the one after the last
 
 _LEAST_CELLS = 50_000  # in a block, to be worth a hand-over
-_CORES = os.cpu_count() or 1
 
 
 def blocks(start: NDArray[np.int64], compiled: CompiledGrammar, most: int = 32) -> Runs:
@@ -38,22 +37,28 @@ def blocks(start: NDArray[np.int64], compiled: CompiledGrammar, most: int = 32) 
 
 def share(pool: Executor, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """As `pool.map`, but threads help themselves. A future for each block would cost a tenth."""
-    waiting, results = deque(enumerate(items)), {}
+    waiting = iter(list(range(len(items))))  # a list's iterator gives each number to one thread
+    results: dict[int, Result] = {}
 
-    def drain() -> None:
-        while True:
-            try:
-                number, item = waiting.popleft()
-            except IndexError:
-                return
-            results[number] = work(item)
+    def drain() -> Future[Any] | None:
+        """Each calls in the next thread. By then the caller sleeps, so that finds a free core."""
+        helper = pool.submit(drain) if length_hint(waiting) > 1 else None
+        try:
+            for number in waiting:
+                results[number] = work(items[number])
+        finally:
+            cancel()
+        return helper
 
+    def cancel() -> None:
+        deque(waiting, maxlen=0)
+
+    future: Future[Any] | None = pool.submit(drain)
     try:
-        futures = [pool.submit(drain) for _ in items[:_CORES]]
-        for future in wait(futures, return_when=FIRST_EXCEPTION).done:
-            future.result()
+        while future:
+            future = future.result()
     finally:
-        waiting.clear()
+        cancel()
     return [results[number] for number in range(len(items))]
 
 
