@@ -105,6 +105,7 @@ cdef class Chart:
     cdef vector[int32_t] opened  # the rows that have cells
     cdef vector[double] cells
     cdef size_t cells_used
+    cdef int shift  # of every row's origin; 0 unless a `DenseFill` has lent the cells
     cdef vector[Trace] traces
     cdef vector[uint64_t] pending  # a bit for each symbol whose row is still to be pushed
     cdef vector[double] scale_powers  # by width
@@ -143,7 +144,7 @@ cdef inline Row* row_at(Chart chart, int start, int symbol) noexcept nogil:
 cdef inline double cell(Chart chart, int symbol, int start, int end) noexcept nogil:
     """A span's value, in the chart's domain."""
     cdef Row* row = row_at(chart, start, symbol)
-    return chart.cells[row.origin + end] if end <= row.last else chart.zero
+    return chart.cells[row.origin + chart.shift + end] if end <= row.last else chart.zero
 
 
 cdef inline double span_value(Chart chart, int symbol, int start, int end) noexcept nogil:

@@ -58,9 +58,19 @@ def test_every_domain_matches_the_naive_inside_weight(opens_tables):
     assert derived > 100
 
 
-def test_the_dense_pass_matches_the_chart_across_its_blocks():
-    text = """S -> Words [1]
-        Words -> Word Words [0.6] | Word [0.4]
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Word Words",
+        "Word Vowel Words",  # symbols that feed each other, and only at the string's end
+        "Word Words Sound",  # and anywhere
+        "Word S",
+        "Word Word",  # a symbol that is wanted only at the string's start
+    ],
+)
+def test_the_dense_pass_matches_the_chart_across_its_blocks(words):
+    text = f"""S -> Words [1]
+        Words -> {words} [0.6] | Word [0.4]
         Word -> Run Vowel Run [0.5] | Vowel [0.2] | Run [0.3]
         Run -> Sound Run [0.5] | Sound [0.5]
         Sound -> 'a' [0.3] | 'b' [0.7]
@@ -73,7 +83,7 @@ def test_the_dense_pass_matches_the_chart_across_its_blocks():
     for length in rng.sample(range(1, 43), 42):
         tokens = rng.choices([0, 1], k=length)
         expected = pytest.approx(chart.log_total(tokens, yields), abs=1e-12)
-        assert dense.log_total(tokens, yields) == (expected, length < 40)
+        assert dense.log_total(tokens, yields) == (expected, length <= 40)
 
 
 @pytest.mark.parametrize("words", ["Word Words", "Words Word"])
