@@ -20,7 +20,6 @@ cdef struct Split:
     Weight parent_base
     Weight child_base
     Span span  # the node's
-    int32_t begin, end  # the child's symbols in the merged string
 
 cdef struct Outcomes:
     int node
@@ -61,7 +60,7 @@ cdef class Expander:
     cdef vector[SharedWord] words
     cdef vector[Prefix] prefixes  # by number of words
 
-    # At the first node, from this one on, that has a split. Without one, the count is 0.
+    # If the node has no split, the count is 0.
     cdef int find(self, int node, Outcomes* found) except -1 nogil
 
     @cython.final
@@ -76,8 +75,17 @@ cdef class Expander:
     cdef inline int _without_span(self, int node, Outcomes* found) except -1 nogil
 
     cdef int _list_splits(self, const Cut* cut, Outcomes* found) except -1 nogil
-    cdef void _hash_splits(self, const Cut* cut, Split* splits, int count) noexcept nogil
-    cdef void _weigh_splits(self, const Cut* cut, Outcomes* found) noexcept nogil
+
+    @cython.final
+    cdef inline void _weigh_split(
+        self,
+        const Cut* cut,
+        Split* split,
+        const Symbol* first,
+        const Symbol* end,
+        Prefix of_all,
+        bint plain,
+    ) noexcept nogil
 
     @cython.final
     cdef inline Prefix _weigh_words(self, const Cut* cut, bint in_logs) noexcept nogil

@@ -49,15 +49,10 @@ cdef class Expander:
         self.prefixes.resize(scorer.pairs.most_string_words + 1)
 
     cdef int find(self, int node, Outcomes* found) except -1 nogil:
-        found.count = 0
-        while node < self.scorer.pair.nodes and not found.count:
-            found.node, found.above = node, self.scorer.above[node]
-            if self.scorer.span[node].end:
-                self._with_span(node, found)
-            else:
-                self._without_span(node, found)
-            node += 1
-        return found.count
+        found.count, found.node, found.above = 0, node, self.scorer.above[node]
+        if self.scorer.span[node].end:
+            return self._with_span(node, found)
+        return self._without_span(node, found)
 
     @cython.final
     cdef inline int _with_span(self, int node, Outcomes* found) except -1 nogil:
@@ -208,7 +203,19 @@ cdef class Expander:
         cdef size_t words = symbols[cut.length].words, most = words * (words + 1) // 2 + 1
         if found.splits.size() < most:
             found.splits.resize(most)
-        cdef Split* splits = found.splits.data()
+        cdef Prefix of_all = self._weigh_words(cut, False)
+        cdef bint plain = (found.merged_base.scale == 0) & is_plain(
+            min(cut.parent.probability * of_all.parent, cut.child.probability * of_all.child)
+        )
+        if not plain:
+            of_all = self._weigh_words(cut, True)
+        cdef const Key* powers = self.scorer.powers.data()
+        # To begin with, the child has none of the string, and the parent all of it.
+        cdef Key parent = fragment_key(cut.parent.key) + symbols[cut.length].prefix
+        cdef Key child = fragment_key(cut.child.key)
+        cdef Split* split = found.splits.data()
+        cdef const Symbol* first
+        cdef const Symbol* last
         cdef bint has_variables = cut.child.variables > 0
         cdef int first_begin = select(has_variables, cut.last_begin, 0)
         while first_begin and symbols[first_begin - 1].code & 1:
@@ -222,80 +229,56 @@ cdef class Expander:
                 continue
             current = select(end == cut.end, count + cut.begin - first_begin, current)
             for begin in range(first_begin, min(cut.last_begin + 1, end)):
-                splits[count].begin, splits[count].end = begin, end
+                first, last = symbols + begin, symbols + end
+                split.parent = parent + replaced(
+                    first.prefix, cut.variable, last.prefix, powers[cut.length - end]
+                )
+                prefetch_dish(self.restaurants, split.parent)
+                split.child = child + sliced(first.prefix, last.prefix, powers[end - begin])
+                prefetch_dish(self.restaurants, split.child)
+                self._weigh_split(cut, split, first, last, of_all, plain)
+                split += 1
                 count += 1
-        found.count, found.current = count, current
-        # Keys come first, so that their counts arrive from memory while the bases are computed.
-        self._hash_splits(cut, splits, count)
-        self._weigh_splits(cut, found)
+        found.count, found.current, found.is_plain = count, current, plain
         return 0
 
-    cdef void _hash_splits(self, const Cut* cut, Split* splits, int count) noexcept nogil:
-        cdef const Key* powers = self.scorer.powers.data()
-        cdef const Symbol* symbols = self.symbols.data()
-        # To begin with, the child has none of the string, and the parent all of it.
-        cdef Key parent = fragment_key(cut.parent.key) + symbols[cut.length].prefix
-        cdef Key child = fragment_key(cut.child.key)
-        cdef Split* split
-        for split in splits[:count]:
-            split.parent = parent + replaced(
-                symbols[split.begin].prefix,
-                cut.variable,
-                symbols[split.end].prefix,
-                powers[cut.length - split.end],
-            )
-            prefetch_dish(self.restaurants, split.parent)
-            split.child = child + sliced(
-                symbols[split.begin].prefix,
-                symbols[split.end].prefix,
-                powers[split.end - split.begin],
-            )
-            prefetch_dish(self.restaurants, split.child)
-
-    cdef void _weigh_splits(self, const Cut* cut, Outcomes* found) noexcept nogil:
+    @cython.final
+    cdef inline void _weigh_split(
+        self,
+        const Cut* cut,
+        Split* split,
+        const Symbol* first,
+        const Symbol* end,
+        Prefix of_all,
+        bint plain,
+    ) noexcept nogil:
+        """The child takes the merged string's symbols from `first` to before `end`."""
         cdef const Base* base = &self.scorer.base
-        cdef const Symbol* symbols = self.symbols.data()
-        cdef Prefix of_all = self._weigh_words(cut, False)
-        cdef bint plain = (found.merged_base.scale == 0) & is_plain(
-            min(cut.parent.probability * of_all.parent, cut.child.probability * of_all.child)
-        )
-        if not plain:
-            of_all = self._weigh_words(cut, True)
-        found.is_plain = plain
-        cdef Fragment parent = cut.parent[0], child = cut.child[0]
-        cdef int words = symbols[cut.length].words, taken
-        cdef const Symbol* first
-        cdef const Symbol* last
-        cdef Prefix shorter, longer
-        cdef Split* splits = found.splits.data()
-        cdef Split* split
-        for split in splits[: found.count]:
-            first, last = symbols + split.begin, symbols + split.end
-            split.span = Span(first.position, last.position)
-            shorter, longer = self.prefixes[first.words], self.prefixes[last.words]
-            taken = last.words - first.words
-            if plain:
-                split.parent_base = Weight(
-                    parent.probability * of_all.parent * (shorter.parent / longer.parent)
-                    * plain_length(base, &parent, words - taken),
-                    0,
-                )
-                split.child_base = Weight(
-                    child.probability * (longer.child / shorter.child)
-                    * plain_length(base, &child, taken),
-                    0,
-                )
-            else:
-                split.parent_base = Weight(
-                    1,
-                    parent.log_probability + of_all.parent + shorter.parent - longer.parent
-                    + log_length(base, &parent, words - taken),
-                )
-                split.child_base = Weight(
-                    1,
-                    child.log_probability + longer.child - shorter.child
-                    + log_length(base, &child, taken),
-                )
+        cdef Prefix shorter = self.prefixes[first.words], longer = self.prefixes[end.words]
+        cdef int words = self.symbols[cut.length].words, taken = end.words - first.words
+        split.span = Span(first.position, end.position)
+        if plain:
+            split.parent_base = Weight(
+                cut.parent.probability * of_all.parent * (shorter.parent / longer.parent)
+                * plain_length(base, cut.parent, words - taken),
+                0,
+            )
+            split.child_base = Weight(
+                cut.child.probability * (longer.child / shorter.child)
+                * plain_length(base, cut.child, taken),
+                0,
+            )
+        else:
+            split.parent_base = Weight(
+                1,
+                cut.parent.log_probability + of_all.parent + shorter.parent - longer.parent
+                + log_length(base, cut.parent, words - taken),
+            )
+            split.child_base = Weight(
+                1,
+                cut.child.log_probability + longer.child - shorter.child
+                + log_length(base, cut.child, taken),
+            )
 
     @cython.final
     cdef inline Prefix _weigh_words(self, const Cut* cut, bint in_logs) noexcept nogil:

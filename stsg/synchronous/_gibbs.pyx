@@ -55,22 +55,20 @@ cdef class GibbsMoves(Moves):
         with nogil:
             for i in range(order.shape[0]):
                 for k in range(self.scorer.load(order[i])):
-                    self._record(self.scorer.roots[k], 1)
+                    self._record(self.scorer, self.scorer.roots[k], 1)
                 self._apply_changes()
-
-    def sample(self, order, uint64_t seed, uint64_t stream, double temperature, bint swap):
-        self.visit(order, seed, stream, temperature, swap)
 
     def expand_probabilities(self, int64_t index, int node, double temperature=1):
         """Each span that Expand may give `node`, (0, 0) for none, with its probability."""
-        cdef Outcomes* outcomes = &self.outcomes[0]
+        cdef Outcomes* outcomes = &self.lanes[0].outcomes
         self.inverse_temperature = 1 / temperature
         self.scorer.load(index)
-        cdef int count = self.expander.find(node, outcomes)
-        if count == 0 or outcomes.node != node:
+        self.expander.find(node, outcomes)
+        cdef int count = outcomes.count
+        if count == 0:
             return {(0, 0): 1.0}
         self.weights.resize(count + 1)
-        cdef double total = self._weigh_outcomes(outcomes, outcomes.is_plain)
+        cdef double total = self._weigh_outcomes(self.scorer, outcomes, outcomes.is_plain)
         spans = [tuple(dict(outcomes.splits[i].span).values()) for i in range(count)]
         return {span: self.weights[i].factor / total for i, span in enumerate([*spans, (0, 0)])}
 
@@ -79,8 +77,8 @@ cdef class GibbsMoves(Moves):
         cdef Swap swap
         self.inverse_temperature = 1 / temperature
         self.scorer.load(index)
-        self.propose(&swap, one, other)
-        return self._weigh_swap(&swap)
+        self.propose(self.scorer, &swap, one, other)
+        return self._weigh_swap(self.scorer, &swap)
 
     def base_and_count(self, int64_t index, int node):
         """The log base probability of the rule at a node, and its count."""
@@ -88,12 +86,12 @@ cdef class GibbsMoves(Moves):
         cdef ScoredRule rule = self.scorer.rules[node].scored
         return logarithm(rule.base), customers_of(self.restaurants, rule.key)
 
-    cdef int _record(self, int root, int customers) except -1 nogil:
+    cdef int _record(self, Scorer scorer, int root, int customers) except -1 nogil:
         """Of the rule at a node. As the scorer reads it, its base has the same bits however it
         came about."""
-        prefetch_change(self.restaurants, self.scorer.rules[root].scored.key)
-        self.changes.push_back(Change(self.scorer.rules[root].scored, customers))
-        return 0 if self.exchange is None else self.exchange.note(self.scorer, root, customers)
+        prefetch_change(self.restaurants, scorer.rules[root].scored.key)
+        self.changes.push_back(Change(scorer.rules[root].scored, customers))
+        return 0 if self.exchange is None else self.exchange.note(scorer, root, customers)
 
     cdef int _apply_changes(self) except -1 nogil:
         cdef Change* changes = self.changes.data()
@@ -106,42 +104,43 @@ cdef class GibbsMoves(Moves):
         self.changes.clear()
         return 0
 
-    cdef int expand(self, const Outcomes* outcomes) except -1 nogil:
+    cdef int expand(self, Scorer scorer, const Outcomes* outcomes) except -1 nogil:
         cdef int count = outcomes.count, current = outcomes.current
         self.look_ups += 2 * count + 1
         cdef double total = (
-            self._weigh_outcomes(outcomes, True) if outcomes.is_plain
-            else self._weigh_outcomes(outcomes, False)
+            self._weigh_outcomes(scorer, outcomes, True) if outcomes.is_plain
+            else self._weigh_outcomes(scorer, outcomes, False)
         )
         cdef int chosen = choose(self.weights.data(), count + 1, total, &self.random)
         if chosen == (count if current < 0 else current):
-            return False
+            return 0
         prefetch_change(
             self.restaurants, outcomes.splits[chosen].parent if chosen < count else outcomes.merged
         )
         if chosen < count:
             prefetch_change(self.restaurants, outcomes.splits[chosen].child)
-        self._record(outcomes.above, -1)
+        self._record(scorer, outcomes.above, -1)
         if current >= 0:
-            self._record(outcomes.node, -1)
-        self.scorer.set_span(
+            self._record(scorer, outcomes.node, -1)
+        scorer.set_span(
             outcomes.node, outcomes.splits[chosen].span if chosen < count else Span(0, 0)
         )
-        self._record(outcomes.above, 1)
+        self._record(scorer, outcomes.above, 1)
         if chosen < count:
-            self._record(outcomes.node, 1)
-        self._apply_changes()
-        return True
+            self._record(scorer, outcomes.node, 1)
+        return self._apply_changes()
 
-    cdef inline double _weigh_outcomes(self, const Outcomes* outcomes, bint plain) noexcept nogil:
+    cdef inline double _weigh_outcomes(
+        self, Scorer scorer, const Outcomes* outcomes, bint plain
+    ) noexcept nogil:
         """Weigh each split, then the merged rule. All share the first rule's denominator."""
         cdef int count = outcomes.count, i
         cdef bint has_span = outcomes.current >= 0
-        cdef const ScoredRule* above = &self.scorer.rules[outcomes.above].scored
+        cdef const ScoredRule* above = &scorer.rules[outcomes.above].scored
         cdef Process upper = process_of(self.restaurants, above.label)[0]
-        cdef Process lower = process_of(self.restaurants, self.scorer.pair.label[outcomes.node])[0]
+        cdef Process lower = process_of(self.restaurants, scorer.pair.label[outcomes.node])[0]
         cdef uint64_t[2] held = [
-            high(above.key), high(self.scorer.rules[outcomes.node].scored.key) * has_span
+            high(above.key), high(scorer.rules[outcomes.node].scored.key) * has_span
         ]
         cdef Weight* weights = self.weights.data()
         cdef const Split* split
@@ -167,23 +166,22 @@ cdef class GibbsMoves(Moves):
             return total + weights[count].factor
         return normalise(weights, count + 1, self.inverse_temperature)
 
-    cdef int swap(self, const Swap* swap) except -1 nogil:
+    cdef int swap(self, Scorer scorer, const Swap* swap) except -1 nogil:
         cdef int k
         self.look_ups += 6
-        if uniform(&self.random) >= self._weigh_swap(swap):
-            return False
+        if uniform(&self.random) >= self._weigh_swap(scorer, swap):
+            return 0
         for k in range(3):
-            self._record(swap.nodes[k], -1)
-        self.scorer.exchange_spans(swap.nodes[1], swap.nodes[2])
+            self._record(scorer, swap.nodes[k], -1)
+        scorer.exchange_spans(swap.nodes[1], swap.nodes[2])
         for k in range(3):
-            self._record(swap.nodes[k], 1)
-        self._apply_changes()
-        return True
+            self._record(scorer, swap.nodes[k], 1)
+        return self._apply_changes()
 
-    cdef inline double _weigh_swap(self, const Swap* swap) noexcept nogil:
+    cdef inline double _weigh_swap(self, Scorer scorer, const Swap* swap) noexcept nogil:
         """Two of the rules are equal in both outcomes or in neither, and the labels are the same,
         so every running correction cancels."""
-        cdef const Rule* rules = self.scorer.rules.data()
+        cdef const Rule* rules = scorer.rules.data()
         cdef uint64_t[3] held
         cdef Weight[2] weights = [Weight(1, 0), Weight(1, 0)]
         cdef int k

@@ -16,37 +16,40 @@ cdef struct Swap:  # the parent rule and two leaves: variables that have none of
     int nodes[3]
     ScoredRule swapped[3]  # their rules once the leaves have exchanged their spans
 
+cdef struct Lane:  # a pair in hand
+    void* expander  # an Expander, whose scorer has the pair
+    int64_t pair  # or -1
+    int node  # of its next move
+    Outcomes outcomes  # of that move
+
 
 cdef class Moves:
     cdef readonly Restaurants restaurants
-    cdef Scorer scorer
+    cdef Scorer scorer  # these two are the first lane's, and serve outside sweeps too
     cdef Expander expander
-    cdef vector[Outcomes] outcomes  # of the move in hand, and of the next
+    cdef list expanders  # kept alive for the lanes
+    cdef vector[Lane] lanes
     cdef Random random
     cdef double inverse_temperature
     cdef vector[Weight] weights  # of Expand's splits, and then of its merged rule
-    cdef vector[int32_t] leaves  # of the pair in hand, rule by rule
+    cdef vector[int32_t] leaves  # of one pair, rule by rule
 
-    # The subclass's. Each makes its move in the scorer, and says if the derivation changed.
-    cdef int expand(self, const Outcomes* outcomes) except -1 nogil
-    cdef int swap(self, const Swap* swap) except -1 nogil
+    # The subclass's. Each makes its move in the scorer.
+    cdef int expand(self, Scorer scorer, const Outcomes* outcomes) except -1 nogil
+    cdef int swap(self, Scorer scorer, const Swap* swap) except -1 nogil
 
-    cdef int visit(
-        self, const int64_t[::1] order, uint64_t seed, uint64_t stream, double heat, bint swap
-    ) except -1
-    cdef void propose(self, Swap* swap, int one, int other) noexcept nogil
+    cdef void propose(self, Scorer scorer, Swap* swap, int one, int other) noexcept nogil
 
     @cython.final
-    cdef inline int _expand_all(self) except -1 nogil
+    cdef inline bint _take(
+        self, Lane* lane, Scorer scorer, const int64_t* pairs, Py_ssize_t count
+    ) noexcept nogil
 
     @cython.final
-    cdef inline int _swap_all(self) except -1 nogil
+    cdef inline int _step(self, Lane* lane, Expander expander, bint swap) except -1 nogil
 
     @cython.final
-    cdef inline int _find_leaves(self) noexcept nogil
-
-    @cython.final
-    cdef inline void _swap_keys(self, Swap* swap, int one, int other) noexcept nogil
+    cdef inline int _swap_all(self, Scorer scorer, bint is_rehearsal) except -1 nogil
 
 
 cdef inline double normalise(Weight* weights, int count, double power) noexcept nogil:

@@ -70,6 +70,7 @@ cdef class Scorer:
     cdef size_t _used
     cdef vector[Opening] _openings  # of the rule being read: a spare one, then by position
 
+    cdef Scorer twin(self)  # for another pair of the same derivations
     cdef int load(self, int64_t index) noexcept nogil  # returns as `list_roots` does
     cdef int list_roots(self) noexcept nogil  # the nodes with spans; returns their number
     cdef void set_span(self, int node, Span span) noexcept nogil
@@ -81,6 +82,9 @@ cdef class Scorer:
     cdef void prefetch_pair(self, int64_t index) noexcept nogil
     cdef void prefetch_bases(self, int64_t index) noexcept nogil
 
+    cdef int _prepare(
+        self, Pairs pairs, BaseDistribution distribution, const int32_t[::1] production, derivations
+    ) except -1
     cdef int _read_all(self) noexcept nogil
     cdef void _read(self, int root) noexcept nogil
 

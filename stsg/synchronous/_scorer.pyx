@@ -31,10 +31,20 @@ from stsg.synchronous._word_pairs cimport Cells, cell_of, given_key, word_key
 @cython.final
 cdef class Scorer:
     def __init__(self, Pairs pairs not None, tables, derivations):
+        self._prepare(pairs, BaseDistribution(pairs, tables), tables.production, derivations)
+
+    cdef Scorer twin(self):
+        cdef Scorer twin = Scorer.__new__(Scorer)
+        twin._prepare(self.pairs, self.distribution, self.all_productions, self.derivations)
+        return twin
+
+    cdef int _prepare(
+        self, Pairs pairs, BaseDistribution distribution, const int32_t[::1] production, derivations
+    ) except -1:
         self.pairs, self.derivations = pairs, derivations
         self.all_spans = pairs.spans_in(derivations)
-        self.distribution = BaseDistribution(pairs, tables)
-        self.base, self.all_productions = self.distribution.base, tables.production
+        self.distribution, self.base = distribution, distribution.base
+        self.all_productions = production
         fill_powers(self.powers, max(pairs.most_string_words, pairs.most_nodes))
         self.rules.resize(pairs.most_nodes)
         self.above.resize(pairs.most_nodes)
@@ -47,13 +57,12 @@ cdef class Scorer:
         self._variables.resize(room)
         self._symbols.resize(room)
         self._words.resize(room)
+        return 0
 
     cdef int load(self, int64_t index) noexcept nogil:
         self.pair = self.pairs.at(index)
         self.span = self.all_spans + self.pair.first_node
         self.production = &self.all_productions[self.pair.first_node]
-        if self.base.lexical:
-            prefetch_lexicon(&self.pair, &self.base.linked, self._tree_words.data())
         return self._read_all()
 
     cdef int list_roots(self) noexcept nogil:
@@ -107,6 +116,8 @@ cdef class Scorer:
             prefetch(&self.base.productions[production[at]].word)  # perhaps in the next line
         for at in range(pair.length):
             prefetch(self.base.string_word + pair.string[at])
+        if self.base.lexical:
+            prefetch_lexicon(&pair, &self.base.linked, self._tree_words.data())
 
     cdef int _read_all(self) noexcept nogil:
         """The bases come last, so that the lexicon's cells have arrived."""

@@ -117,7 +117,7 @@ cdef class SeatedMoves(Moves):
                 self.scorer.load(index)
                 for node in range(self.scorer.pair.nodes):
                     if self.scorer.span[node].end:
-                        draw = self._draw_at(node)
+                        draw = self._draw_at(self.scorer, node)
                         self._seat(&draw, 1)
 
     def seating(self):
@@ -153,74 +153,69 @@ cdef class SeatedMoves(Moves):
                 for _ in range(next(numbers) - 1):
                     self.restaurants.join(table)
 
-    def sample(self, order, uint64_t seed, uint64_t stream, double temperature, bint swap):
-        self.visit(order, seed, stream, temperature, swap)
-
-    cdef int expand(self, const Outcomes* outcomes) except -1 nogil:
+    cdef int expand(self, Scorer scorer, const Outcomes* outcomes) except -1 nogil:
         cdef int above = outcomes.above, node = outcomes.node, count = outcomes.count, i
         cdef Draw[2] draws
         cdef const Split* split
-        draws[0] = self._draw_at(above)
+        draws[0] = self._draw_at(scorer, above)
         self._unseat(&draws[0])
         if outcomes.current >= 0:
-            draws[1] = self._draw_at(node)
+            draws[1] = self._draw_at(scorer, node)
             self._unseat(&draws[1])
         for i in range(count):
             split = &outcomes.splits[i]
-            draws[0] = self._draw(above, split.parent, split.parent_base, outcomes.parent_nodes)
-            draws[1] = self._draw(node, split.child, split.child_base, outcomes.child_nodes)
+            draws[0] = self._draw(
+                scorer, above, split.parent, split.parent_base, outcomes.parent_nodes
+            )
+            draws[1] = self._draw(scorer, node, split.child, split.child_base, outcomes.child_nodes)
             self.weights[i] = joint(draws, 2, self.levels)
         cdef int merged_nodes = outcomes.parent_nodes + outcomes.child_nodes - 1
-        draws[0] = self._draw(above, outcomes.merged, outcomes.merged_base, merged_nodes)
+        draws[0] = self._draw(scorer, above, outcomes.merged, outcomes.merged_base, merged_nodes)
         self.weights[count] = joint(draws, 1, self.levels)
         cdef double weight = normalise(self.weights.data(), count + 1, self.inverse_temperature)
         cdef int chosen = choose(self.weights.data(), count + 1, weight, &self.random)
-        cdef bint changes = chosen != (count if outcomes.current < 0 else outcomes.current)
-        if changes:
-            self.scorer.set_span(
-                node, outcomes.splits[chosen].span if chosen < count else Span(0, 0)
-            )
-        draws[0] = self._draw_at(above)
+        if chosen != (count if outcomes.current < 0 else outcomes.current):
+            scorer.set_span(node, outcomes.splits[chosen].span if chosen < count else Span(0, 0))
+        draws[0] = self._draw_at(scorer, above)
         if chosen < count:
-            draws[1] = self._draw_at(node)
-        self._seat(draws, 1 + (chosen < count))
-        return changes
+            draws[1] = self._draw_at(scorer, node)
+        return self._seat(draws, 1 + (chosen < count))
 
-    cdef int swap(self, const Swap* swap) except -1 nogil:
+    cdef int swap(self, Scorer scorer, const Swap* swap) except -1 nogil:
         cdef Draw[2][3] draws
         cdef Weight[2] weights
         cdef const Rule* kept
         cdef ScoredRule rule
         cdef int outcome, i
         for i in range(3):
-            draws[0][i] = self._draw_at(swap.nodes[i])
+            draws[0][i] = self._draw_at(scorer, swap.nodes[i])
             self._unseat(&draws[0][i])
         for outcome in range(2):
             for i in range(3):
-                kept = &self.scorer.rules[swap.nodes[i]]
+                kept = &scorer.rules[swap.nodes[i]]
                 rule = swap.swapped[i] if outcome else kept.scored
                 draws[outcome][i] = self._draw(
-                    swap.nodes[i], rule.key, rule.base, kept.fragment.nodes
+                    scorer, swap.nodes[i], rule.key, rule.base, kept.fragment.nodes
                 )
             weights[outcome] = joint(draws[outcome], 3, self.levels)
         outcome = choose(weights, 2, normalise(weights, 2, self.inverse_temperature), &self.random)
         self._seat(draws[outcome], 3)
         if outcome:
-            self.scorer.exchange_spans(swap.nodes[1], swap.nodes[2])
-        return outcome
+            scorer.exchange_spans(swap.nodes[1], swap.nodes[2])
+        return 0
 
-    cdef Draw _draw_at(self, int root) noexcept nogil:
-        cdef const Rule* rule = &self.scorer.rules[root]
-        return self._draw(root, rule.scored.key, rule.scored.base, rule.fragment.nodes)
+    cdef Draw _draw_at(self, Scorer scorer, int root) noexcept nogil:
+        cdef const Rule* rule = &scorer.rules[root]
+        return self._draw(scorer, root, rule.scored.key, rule.scored.base, rule.fragment.nodes)
 
-    cdef Draw _draw(self, int root, Key key, Weight base, int length) noexcept nogil:
+    cdef Draw _draw(self, Scorer scorer, int root, Key key, Weight base, int length) noexcept nogil:
         cdef Draw draw
-        cdef int32_t production = self.scorer.production[root]
-        draw.level[0].dish, draw.level[0].restaurant = key, self.scorer.pair.label[root]
+        cdef int32_t production = scorer.production[root]
+        draw.level[0].dish, draw.level[0].restaurant = key, scorer.pair.label[root]
         draw.base = base
         if self.levels == 2:
             # The root's production is the first of `length` symbols, so it has that power.
-            key += fragment_key(<Key>self.symbol_change[production] * self.scorer.powers[length])
+            key += fragment_key(<Key>self.symbol_change[production] * scorer.powers[length])
             draw.level[1].dish = key
             draw.level[1].restaurant = self.shared_restaurant[draw.level[0].restaurant]
             multiply(&draw.base, exp(self.log_base_change[production]))
@@ -278,7 +273,7 @@ cdef class SeatedMoves(Moves):
                 self.scorer.load(index)
                 for node in range(self.scorer.pair.nodes):
                     if self.scorer.span[node].end:
-                        draw = self._draw_at(node)
+                        draw = self._draw_at(self.scorer, node)
                         for k in range(self.levels):
                             if <size_t>seen.number(draw.level[k].dish) == dishes.size():
                                 dishes.push_back(draw.level[k])

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from stsg.pitman_yor import log_likelihood
 from stsg.synchronous import Pairs
 from stsg.synchronous.bases import BASE_NAMES, get_base
 from stsg.synchronous.derivations import ghkm
@@ -89,10 +90,10 @@ def test_moves_in_random_corpora(seed, base):
         sampler.sweep(sweep, temperature=5)
 
 
-@pytest.mark.parametrize("swap", [False, True])
+@pytest.mark.parametrize(("swap", "in_lanes"), [(False, False), (True, False), (True, True)])
 @pytest.mark.parametrize("base", BASE_NAMES)
 @pytest.mark.parametrize("corpus", TINY)
-def test_the_chain_visits_states_as_the_posterior_says(corpus, base, swap):
+def test_the_chain_visits_states_as_the_posterior_says(corpus, base, swap, in_lanes):
     model = Model(TINY[corpus], base, 0.5 if base == "lexical" else 300)
     states = model.all_states()
     keys = [oracle.derivations_of(model.pairs, each).tobytes() for each in states]
@@ -101,7 +102,7 @@ def test_the_chain_visits_states_as_the_posterior_says(corpus, base, swap):
     shard = model.shard(state)
     order = np.tile(np.arange(len(model.pairs)), 3)
     for sweep in range(sweeps):
-        shard.sample(order, 1, sweep, 1, swap)
+        shard.sample(order, 1, sweep, 1, swap, in_lanes)
         seen[state.tobytes()] += 1
     assert set(seen) <= set(keys)
     assert excess_distance([seen[key] for key in keys], exact) < 1.6
@@ -129,6 +130,18 @@ def test_counts_and_log_prob_equal_a_recount(base, threads):
                 found = shard.base_and_count(index, oracle.nodes(tree).index(path))
                 rule = oracle.rule_at(tree, tokens, state, path)
                 assert found == pytest.approx((model.log_base(rule), counts[rule]))
+
+
+def test_lanes_visit_the_pairs_given_and_keep_the_counts():
+    model = Model(random_pairs(8, 50), "lexical", 5.0)
+    state = ghkm(model.bitext)
+    shard, before = model.shard(state), oracle.states_of(model.pairs, state)
+    for stream in range(3):
+        shard.sample(np.repeat(np.arange(40), 1 + stream), 1, stream, 5, True, True)
+    after = oracle.states_of(model.pairs, state)
+    assert after[40:] == before[40:]
+    assert sum(old != new for old, new in zip(before, after, strict=True)) > 30
+    assert log_likelihood(shard.restaurants) == pytest.approx(model.log_joint(after), abs=1e-6)
 
 
 @pytest.mark.parametrize("threads", [4, 9, 70])
