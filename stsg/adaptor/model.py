@@ -178,8 +178,12 @@ class Model(ABC):
 
     def lexicon_lines(self, labels: Sequence[str] = ()) -> Iterator[str]:
         """Tab-separated, under a header."""
+        return self.tabulated(self.lexicon(labels))
+
+    def tabulated(self, entries: Iterable[LexiconEntry]) -> Iterator[str]:
+        """The `lexicon_lines` of these entries."""
         yield "label\tyield\tcount\ttables"
-        for label, tokens, frequency, tables in self.lexicon(labels):
+        for label, tokens, frequency, tables in entries:
             yield f"{label}\t{self.spelled(tokens)}\t{round(frequency, 3):.12g}\t{tables}"
 
     def hyperparameters(self) -> dict[str, tuple[float, float]]:

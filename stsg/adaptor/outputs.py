@@ -5,7 +5,7 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from stsg.adaptor.model import MODEL_FILE, Model
+from stsg.adaptor.model import MODEL_FILE, LexiconEntry, Model
 from stsg.adaptor.task import Task
 from stsg.adaptor.trees import Brackets, format_trees
 from stsg.runs.files import write_lines
@@ -38,9 +38,10 @@ def write_results(
     summary: Summary,
 ) -> dict[str, Any]:
     """Returns what report.json says of these files and of the corpus."""
+    entries = model.lexicon()
     texts: dict[str, tuple[str, Iterable[str]]] = {
         "trees": (TREES, format_trees(trees(), compact_trees)),
-        "lexicon": (LEXICON, model.lexicon_lines()),
+        "lexicon": (LEXICON, model.tabulated(entries)),
     }
     if segmentation:
         texts["segmentation"] = SEGMENTATION, segmentation
@@ -50,7 +51,7 @@ def write_results(
     for name, text in texts.values():
         write_lines(folder / name, text)
     analyses = segmentation or format_trees(trees(), compact=True)
-    write_report_page(folder / PAGE, task, model, summary, analyses)
+    write_report_page(folder / PAGE, task, model, entries, summary, analyses)
     return {
         "model": MODEL_FILE,
         **{key: name for key, (name, _) in texts.items()},
@@ -61,15 +62,18 @@ def write_results(
 
 
 def write_report_page(
-    path: Path, task: Task, model: Model, summary: Summary, analyses: Iterable[str]
+    path: Path,
+    task: Task,
+    model: Model,
+    entries: list[LexiconEntry],
+    summary: Summary,
+    analyses: Iterable[str],
 ) -> None:
     from stsg.runs.chart import line_chart
     from stsg.runs.page import write_page
 
     lines = task.corpus.lines
-    lexicon = {
-        label: list(entries) for label, entries in groupby(model.lexicon(), lambda x: x.label)
-    }
+    lexicon = {label: list(some) for label, some in groupby(entries, lambda x: x.label)}
     ranked = {
         label: (range(1, len(entries) + 1), [entry.frequency for entry in entries])
         for label, entries in islice(lexicon.items(), _PLOTTED_LABELS)

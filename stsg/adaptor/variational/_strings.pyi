@@ -1,6 +1,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+def copy_runs(
+    tokens: NDArray[np.int32], first: NDArray[np.int64], start: NDArray[np.int64]
+) -> NDArray[np.int32]: ...
+
 class Strings:
     def __len__(self) -> int: ...
     def add(self, tokens: NDArray[np.int32], spans: NDArray[np.int64]) -> NDArray[np.int32]: ...

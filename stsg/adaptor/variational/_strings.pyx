@@ -13,6 +13,17 @@ cdef inline int check_span(const int64_t* span, Py_ssize_t tokens) except -1 nog
     return 0
 
 
+def copy_runs(const int32_t[::1] tokens not None, const int64_t[:] first not None,
+              const int64_t[::1] start not None):
+    """New tokens, in which those from `start[i]` to `start[i + 1]` come from `first[i]` on."""
+    cdef int32_t[::1] copied = np.empty(start[first.shape[0]], np.int32)
+    cdef Py_ssize_t run, place
+    for run in range(first.shape[0]):
+        for place in range(start[run + 1] - start[run]):
+            copied[start[run] + place] = tokens[first[run] + place]
+    return np.asarray(copied)
+
+
 @cython.final
 cdef class Strings:
     def __cinit__(self):

@@ -77,20 +77,30 @@ cdef class Places:
 
 @cython.final
 cdef class Tally:
-    """Of one part. Beyond `most` candidates besides the sticks, the weaker half is dropped."""
+    """Of one part. At `most` candidates besides the sticks, the weaker half is dropped."""
 
     cdef readonly size_t sticks  # the first candidates
     cdef int part
-    cdef size_t most
-    cdef vector[Candidate] candidates
+    cdef object storage  # for the most that there can be; what is never used takes no memory
+    cdef Candidate* candidates  # in that
+    cdef size_t size, capacity
     cdef vector[int32_t] slots  # candidates by key, probed linearly
 
     def __init__(self, int part, Places sticks not None, size_t most):
-        cdef Place place
-        self.part, self.most, self.sticks = part, most, sticks.parts.at(part).size()
-        for place in sticks.parts[part]:
-            self.candidates.push_back(candidate_at(place))
+        self.part, self.sticks = part, sticks.parts.at(part).size()
+        self.capacity = self.sticks + max(most, 1)
+        self.storage = np.empty(self.capacity, CANDIDATE)
+        cdef unsigned char[::1] raw = self.storage.view(np.uint8)
+        self.candidates = <Candidate*>&raw[0]
+        while self.size < self.sticks:
+            self.candidates[self.size] = candidate_at(sticks.parts[part][self.size])
+            self.size += 1
         self._index()
+
+    @property
+    def found(self):
+        """The candidates, as an array of CANDIDATE."""
+        return self.storage[:self.size]
 
     def add(self, list all_places not None, const double[::1] uses not None):
         """`uses` say how often each owner occurs in the corpus."""
@@ -105,21 +115,6 @@ cdef class Tally:
                 for number in range(size):
                     prefetch(self._home(places[0][min(number + AHEAD, size - 1)].key))
                     self._add(places[0][number], uses[places[0][number].owner])
-                if self.candidates.size() > self.sticks + self.most:
-                    self._halve()
-
-    def take(self):
-        """The candidates, as an array of CANDIDATE. The tally is left empty."""
-        taken = np.empty(self.candidates.size(), CANDIDATE)
-        cdef unsigned char[::1] raw = taken.view(np.uint8)
-        cdef vector[Candidate] candidates
-        cdef size_t number
-        with nogil:
-            candidates.swap(self.candidates)
-            for number in range(candidates.size()):
-                (<Candidate*>&raw[0])[number] = candidates[number]
-            self._index()
-        return taken
 
     cdef int _add(self, const Place& place, double uses) except -1 nogil:
         """The model derives a stick's string once however often it is used. Only `without` counts
@@ -127,8 +122,8 @@ cdef class Tally:
         """
         cdef int32_t* slot = self._slot(place.key)
         if slot[0] == EMPTY:
-            slot[0] = self.candidates.size()
-            self.candidates.push_back(candidate_at(place))
+            slot[0], self.candidates[self.size] = self.size, candidate_at(place)
+            self.size += 1
         cdef Candidate* candidate = &self.candidates[slot[0]]
         cdef double rest = max(1 - place.cached, place.anew, ROUNDING), once = min(uses, 1)
         cdef double without = place.anew / rest if rest > ROUNDING else 1
@@ -138,15 +133,14 @@ cdef class Tally:
         candidate.likeliest = max(candidate.likeliest, once * without)
         if rest != 1:
             candidate.loss -= once * log(rest)
-        return self._index() if 2 * self.candidates.size() > self.slots.size() else 0
+        if self.size == self.capacity:
+            return self._halve()
+        return self._index() if 2 * self.size > self.slots.size() else 0
 
     cdef int _halve(self) except -1 nogil:
-        cdef size_t kept = (self.sticks + self.candidates.size()) // 2
-        nth_element(
-            self.candidates.begin() + self.sticks, self.candidates.begin() + kept,
-            self.candidates.end(), is_stronger,
-        )
-        self.candidates.resize(kept)
+        cdef Candidate* first = self.candidates
+        self.size = (self.sticks + self.size) // 2
+        nth_element(first + self.sticks, first + self.size, first + self.capacity, is_stronger)
         return self._index()
 
     cdef inline int32_t* _home(self, uint64_t key) noexcept nogil:
@@ -163,10 +157,10 @@ cdef class Tally:
 
     cdef int _index(self) except -1 nogil:
         cdef size_t size = 16, number
-        while size < 4 * self.candidates.size():
+        while size < 3 * self.size:
             size *= 2
         self.slots.assign(size, <int32_t>EMPTY)
-        for number in range(self.candidates.size()):
+        for number in range(self.size):
             self._slot(self.candidates[number].key)[0] = number
         return 0
 

@@ -6,7 +6,6 @@ So a string stays only if it would be derived anew often enough, were it not cac
 """
 
 from concurrent.futures import Executor
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from corpora.bitext import Sentences
 from stsg.adaptor.variational._strings import Strings
 from stsg.adaptor.variational.admission import with_sticks
 from stsg.adaptor.variational.ascent import Ascent
-from stsg.adaptor.variational.evidence import Candidates, Evidence, gather
+from stsg.adaptor.variational.evidence import Candidates, Evidence, Gathered
 from stsg.adaptor.variational.posterior import Learned, Posterior, Weights
 from stsg.adaptor.variational.stick_breaking import Vector
 from stsg.runs.progress import Progress, silent
@@ -75,8 +74,7 @@ def choose_strings(
     most = choice.strings
     if rounds:  # with room for every line whole, a first fit would learn nothing else
         most = min(most, max(len(lines.word) // _TOKENS_A_STRING, _FEWEST_STRINGS))
-    weights, may_rank = posterior.predictive_weights(), partial(_may_rank, most)
-    found = gather(posterior, weights, lines, _RANKED_ABOVE, may_rank, pool)
+    found = _best_at_first(posterior, lines, most, pool)
     scores = _first_scores(found.anew, np.diff(found.candidates.start))
     posterior = _with_chosen(posterior, found, found.candidates.ranks(scores) < most, lines, pool)
 
@@ -87,7 +85,9 @@ def choose_strings(
         least = choice.least_evidence * len(lines.word) / _USUAL_TOKENS
         least *= _FIRST_SHARE ** (max(rising - done, 0) / max(rising, 1))
         posterior = _briefly_fitted(posterior, lines, learned, pool)
-        found = gather(posterior, _judging(posterior), lines, _WEIGHED_ABOVE, _may_enter, pool)
+        found = Gathered(posterior, _judging(posterior), lines, _WEIGHED_ABOVE, pool).evidence(
+            _may_enter
+        )
         tokens, spans = found.candidates.tokens, found.candidates.spans()
         is_stick = np.arange(len(spans)) < len(posterior.sticks)
         is_useful = (found.cached > _LEAST_COUNT) & (found.worth() > _LEAST_WORTH)
@@ -111,15 +111,15 @@ def _first_scores(anew: Vector, lengths: NDArray[Any]) -> Vector:
     return np.asarray(anew + _LENGTH_TERM * np.log(lengths))
 
 
-def _may_rank(most: int, candidates: Candidates) -> NDArray[np.bool_]:
-    """Those with the `most` highest first scores of each adaptor, and any that tie with them."""
-    adaptors = candidates["adaptor"].copy()
-    scores = _first_scores(candidates["anew"], candidates["length"])
-    sizes = np.bincount(adaptors)
-    lowest = np.full(len(sizes), -np.inf)
-    for adaptor in np.flatnonzero(sizes > most):
-        lowest[adaptor] = np.partition(scores[adaptors == adaptor], -most)[-most]
-    return np.asarray(scores >= lowest[adaptors])
+def _best_at_first(posterior: Posterior, lines: Sentences, most: int, pool: Executor) -> Evidence:
+    """For the `most` strings of each adaptor with the highest first scores, and any that tie."""
+
+    def scores(candidates: Candidates) -> Vector:
+        return _first_scores(candidates["anew"], candidates["length"])
+
+    gathered = Gathered(posterior, posterior.predictive_weights(), lines, _RANKED_ABOVE, pool)
+    lowest = gathered.lowest_of_best(scores, most)
+    return gathered.evidence(lambda some: scores(some) >= lowest[some["adaptor"]])
 
 
 def _may_enter(candidates: Candidates) -> NDArray[np.bool_]:

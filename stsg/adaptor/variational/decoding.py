@@ -34,9 +34,11 @@ class Derivations:
         """Whether each constituent is adapted, and (adaptor, start, end) for those that are."""
         of_symbol = np.full(len(compiled.symbols), -1)
         of_symbol[compiled.adaptor_base] = np.arange(len(compiled.adaptors))
-        adaptor = of_symbol[compiled.rule_parent][self.rule]
-        chosen = adaptor >= 0
-        return chosen, np.column_stack([adaptor[chosen], self.start[chosen], self.end[chosen]])
+        of_rule = of_symbol[compiled.rule_parent]
+        is_adapted = (of_rule >= 0)[self.rule]
+        chosen = np.flatnonzero(is_adapted)
+        columns = of_rule[self.rule[chosen]], self.start[chosen], self.end[chosen]
+        return is_adapted, np.column_stack(columns)
 
     def cuts(self, wanted: NDArray[np.uint8], lines: Sentences) -> NDArray[np.bool_]:
         """For each token, whether a line ends there, or a wanted rule's node has an edge."""

@@ -1,6 +1,6 @@
 """What a fit says about each string that an adaptor might cache, whether a stick or not."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
@@ -18,7 +18,7 @@ from stsg.adaptor.variational.workers import Workers, blocks, share
 
 # These two bound the memory: the weaker half of the candidates goes once there are too many.
 _MOST_CANDIDATES = 2_000_000
-_BLOCKS_AT_ONCE = 128
+_BLOCKS_AT_ONCE = 32
 
 # Records with an "adaptor", a "length" and the sums of an `Evidence`.
 Candidates = NDArray[np.void]
@@ -42,40 +42,51 @@ class Evidence:
             return np.asarray(self.loss + np.log(self.anew / self.cached) - self.cached + 1)
 
 
-def gather(
-    posterior: Posterior,
-    weights: Weights,
-    lines: Sentences,
-    least: float,
-    matter: Callable[[Candidates], NDArray[np.bool_]],
-    pool: Executor,
-) -> Evidence:
-    """From the lines and the sticks' strings, at places whose posterior is above `least`.
+class Gathered:
+    """All the candidates in the lines and the sticks' strings, in parts that threads share.
 
-    It has the sticks, the single tokens, and the strings that `matter`. That is asked of parts of
-    the candidates, and then of all that are left.
+    It counts the places whose posterior is above `least`.
     """
 
-    def those_that_matter(others: Candidates) -> Candidates:
-        return others.compress(matter(others) | (others["length"] == 1))
+    def __init__(
+        self, posterior: Posterior, weights: Weights, lines: Sentences, least: float, pool: Executor
+    ) -> None:
+        tallies = _tallies(posterior, weights, lines, least, pool)
+        sticks = _joined([tally.found[: tally.sticks] for tally in tallies])
+        self._sticks = sticks.take(np.argsort(sticks["start"]))
+        self._others = [tally.found[tally.sticks :] for tally in tallies]
+        self._tokens = np.concatenate([lines.word, posterior.sticks.tokens])
+        self._symbols = posterior.compiled.adaptor_symbol
+        self._pool = pool
 
-    def take(tally: Tally) -> tuple[Candidates, Candidates]:
-        taken = tally.take()
-        return taken[: tally.sticks].copy(), those_that_matter(taken[tally.sticks :])
+    def lowest_of_best(self, score: Callable[[Candidates], Vector], most: int) -> Vector:
+        """For each adaptor, the lowest score of its `most` best candidates that are not sticks."""
 
-    parts = share(pool, take, _tallies(posterior, weights, lines, least, pool))
-    sticks, others = (_joined(each) for each in zip(*parts, strict=True))
-    others = those_that_matter(others)
-    # Ties between candidates go to the one that is met first, so the hash decides nothing.
-    symbols = posterior.compiled.adaptor_symbol[others["adaptor"]]
-    met = np.lexsort((-others["length"], -symbols, others["start"]))
-    found = _joined([sticks.take(np.argsort(sticks["start"])), others.take(met)])
-    tokens = np.concatenate([lines.word, posterior.sticks.tokens])
-    candidates = Sticks.at(tokens, found["adaptor"].copy(), found["start"], found["length"])
-    return Evidence(candidates, *(found[name] for name in _SUMS))
+        def best(scores: Vector) -> Vector:
+            return np.partition(scores, -most)[-most:] if len(scores) > most else scores
+
+        def of_part(part: Candidates) -> list[Vector]:
+            scores, adaptors = score(part), part["adaptor"].copy()
+            return [best(scores[adaptors == each]) for each in range(len(self._symbols))]
+
+        by_adaptor = zip(*share(self._pool, of_part, self._others), strict=True)
+        return np.array([best(np.concatenate(each)).min(initial=np.inf) for each in by_adaptor])
+
+    def evidence(self, matter: Callable[[Candidates], NDArray[np.bool_]]) -> Evidence:
+        """For the sticks, the single tokens, and the other candidates that matter."""
+
+        def kept(part: Candidates) -> Candidates:
+            return part.compress(matter(part) | (part["length"] == 1))
+
+        others = _joined(share(self._pool, kept, self._others))
+        # Ties between candidates go to the one that is met first, so the hash decides nothing.
+        met = np.lexsort((-others["length"], -self._symbols[others["adaptor"]], others["start"]))
+        found = _joined([self._sticks, others.take(met)])
+        strings = Sticks.at(self._tokens, found["adaptor"].copy(), found["start"], found["length"])
+        return Evidence(strings, *(found[name] for name in _SUMS))
 
 
-def _joined(parts: Sequence[Candidates]) -> Candidates:
+def _joined(parts: list[Candidates]) -> Candidates:
     """As bytes, since NumPy would copy records field by field."""
     return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
 
@@ -104,4 +115,5 @@ def _tallies(
         for each in places[: len(some)] + places[len(some) :][::-1]:
             each.hand_down(uses)
         share(pool, partial(Tally.add, all_places=places, uses=uses), tallies)
+        del places, each  # before the next are found
     return tallies

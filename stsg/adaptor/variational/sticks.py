@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from stsg.adaptor.variational._strings import Strings
+from stsg.adaptor.variational._strings import Strings, copy_runs
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,7 @@ class Sticks:
     ) -> Self:
         """The strings at these places among the tokens."""
         start = np.append(0, np.cumsum(length, dtype=np.int64))
-        places = np.repeat(first - start[:-1], length) + np.arange(start[-1])
-        return cls(adaptor, start, tokens[places])
+        return cls(adaptor, start, copy_runs(tokens, first, start))
 
     def select(self, numbers: NDArray[np.int64]) -> Self:
         """These strings, in this order."""

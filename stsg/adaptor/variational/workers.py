@@ -6,7 +6,7 @@ depends on the number of threads.
 
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from itertools import pairwise
 from operator import length_hint
@@ -29,7 +29,7 @@ _LEAST_CELLS = 50_000  # in a block, to be worth a hand-over
 
 def blocks(start: NDArray[np.int64], compiled: CompiledGrammar, most: int = 32) -> Runs:
     """Runs of the strings with these starts that have about equal numbers of spans."""
-    spans = np.append(0, np.cumsum(np.diff(start) ** 2 / 2))
+    spans = np.append(0, np.cumsum(np.diff(start) ** 2)) / 2
     count = min(int(spans[-1] * len(compiled.symbols) / _LEAST_CELLS) + 1, most)
     cuts = np.searchsorted(spans, spans[-1] * np.arange(1, count) / count)
     return list(pairwise(sorted({0, *cuts.tolist(), len(start) - 1})))
@@ -40,26 +40,27 @@ def share(pool: Executor, work: Callable[[Item], Result], items: Sequence[Item])
     waiting = iter(list(range(len(items))))  # a list's iterator gives each number to one thread
     results: dict[int, Result] = {}
 
-    def drain() -> Future[Any] | None:
-        """Each calls in the next thread. By then the caller sleeps, so that finds a free core."""
-        helper = pool.submit(drain) if length_hint(waiting) > 1 else None
-        try:
-            for number in waiting:
-                results[number] = work(items[number])
-        finally:
-            cancel()
-        return helper
+    def do(number: int) -> None:
+        results[number] = work(items[number])
 
-    def cancel() -> None:
-        deque(waiting, maxlen=0)
-
-    future: Future[Any] | None = pool.submit(drain)
+    future: Future[Any] | None = pool.submit(_drain, pool, do, waiting)
     try:
         while future:
             future = future.result()
     finally:
-        cancel()
+        deque(waiting, maxlen=0)  # after Ctrl-C, the rest is dropped
     return [results[number] for number in range(len(items))]
+
+
+def _drain(pool: Executor, do: Callable[[int], None], waiting: Iterator[int]) -> Future[Any] | None:
+    """Each thread calls in the next. By then the caller sleeps, so that one finds a free core."""
+    helper = pool.submit(_drain, pool, do, waiting) if length_hint(waiting) > 1 else None
+    try:
+        for number in waiting:
+            do(number)
+    finally:
+        deque(waiting, maxlen=0)  # and after a failure
+    return helper
 
 
 class Workers:

@@ -244,8 +244,20 @@ def test_evidence_is_the_count_of_new_derivations_once_the_stick_is_gone(pool, m
     expected = 2 * anew / sum(w for w, _ in derivations)
     for most in (1000, 1):  # dropping weak candidates spares the sticks
         monkeypatch.setattr(evidence, "_MOST_CANDIDATES", most)
-        found = evidence.gather(posterior, weights, task.strings, 1e-12, everything, pool)
+        found = evidence.Gathered(posterior, weights, task.strings, 1e-12, pool).evidence(
+            everything
+        )
         assert found.without[stick] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("most", [1, 7, 1000])
+def test_the_best_candidates_of_the_parts_are_the_best_of_all(pool, most):
+    task, posterior = random_posterior("nested", pool, ["abbabaaabbb", "babbbaab"])
+    gathered = evidence.Gathered(posterior, posterior.predictive_weights(), task.strings, 0, pool)
+    found, others = gathered.evidence(everything), slice(len(posterior.sticks), None)
+    scores, adaptors = found.anew[others], found.candidates.adaptor[others]
+    expected = [sorted(scores[adaptors == each])[-most:][0] for each in (0, 1)]
+    assert gathered.lowest_of_best(lambda some: some["anew"], most).tolist() == expected
 
 
 def test_strings_are_numbered_as_a_dictionary_would():
@@ -273,7 +285,7 @@ def test_the_posteriors_of_spans_equal_a_sum_over_trees(pool):
         for kind, number, start, end in events:
             if kind == "stick" or task.grammar.rules[number].parent == "W":
                 expected["abab"[start:end], kind] += weight / total
-    found = evidence.gather(posterior, weights, task.strings, 0, everything, pool)
+    found = evidence.Gathered(posterior, weights, task.strings, 0, pool).evidence(everything)
     for number in range(len(found.candidates)):
         string = "".join(task.strings.words[x] for x in found.candidates.string(number))
         assert found.cached[number] == pytest.approx(expected.pop((string, "stick"), 0))
