@@ -5,7 +5,6 @@ import gc
 import json
 import logging
 import math
-import os
 import sys
 from collections.abc import Callable, Iterator
 from decimal import MIN_EMIN, Context, Decimal
@@ -243,9 +242,7 @@ def _model(grammar: str, memory: str) -> "tag.LanguageModel":
 
 
 def _lasting(make: Callable[[], Result]) -> Result:
-    """Make a grammar's many objects, which live to the end. Call it before NumPy is imported."""
-    # BLAS has nothing to do here, but its threads would spin for a while as it loads.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    """Make a grammar's many objects, which live to the end."""
     gc.disable()
     try:
         made = make()
