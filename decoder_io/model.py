@@ -21,7 +21,7 @@ from decoder_io.suitability import require_suitable
 from decoder_io.weights import Weights
 from stsg.runs.files import DamagedFileError, Format, blaming, read_json, write_json
 from stsg.runs.progress import Progress, silent
-from stsg.runs.threads import all_cores
+from stsg.runs.threads import ThreadPool, all_cores
 
 # Version 1 held the recipe too.
 MODEL = Format("stsg-model", 2)
@@ -183,13 +183,19 @@ class Model:
         with blaming(path):
             weights = {name: float(weight) for name, weight in stored["weights"].items()}
             search = SearchSettings.from_stored(stored["search"], path)
-        grammar, lm = Grammar.load(folder / GRAMMAR_FILE), CompiledModel.load(folder / LM_FILE)
+        with ThreadPool(2) as pool:  # most of their time goes on checksums, without the GIL
+            loading_grammar = pool.submit(Grammar.load, folder / GRAMMAR_FILE)
+            loading_lm = pool.submit(CompiledModel.load, folder / LM_FILE)
+            recipe = Recipe.load(folder, parser)
+            if recipe.raw:
+                recipe.raw.warm_up()
+            grammar, lm = loading_grammar.result(), loading_lm.result()
         names = feature_names(grammar, lm, search)
         if missing := [name for name in names if name not in weights]:
             raise DamagedFileError(
                 f"{path} has no weight for {', '.join(missing)}. To turn a feature off, give it 0"
             )
-        return cls(grammar, lm, weights, search, Recipe.load(folder, parser))
+        return cls(grammar, lm, weights, search, recipe)
 
 
 def _slices(inputs: Prepared, size: int) -> Iterator[Prepared]:

@@ -21,6 +21,7 @@ def main() -> None:
         try:
             sys.exit(run(sys.argv[1:]))
         finally:
+            gc.freeze()  # or the interpreter searches every object for cycles as it exits
             _flush_results()
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)

@@ -40,6 +40,11 @@ class RawSteps:
     def language(self, side: Side) -> AnyLanguage:
         return self.source if side == self.direction.source else self.target
 
+    def warm_up(self) -> None:
+        """Builds the tables of words that the first line would otherwise wait for."""
+        self.source.tokenize("Aa")
+        self.target.undo(["aa"])
+
     def split(self, line: str, side: Side) -> list[list[str]]:
         """The line's sentences, each in parts that are short enough to translate."""
         return split_line(line, self.language(side))

@@ -9,6 +9,10 @@ from stsg._keys cimport prefetch
 from stsg.synchronous._compose cimport VARIABLE
 
 
+cdef enum:
+    STRIDE = 32  # rules that the processor's vectors compare at once
+
+
 cdef inline bint is_better(const Branch& a, const Branch& b) noexcept nogil:
     return a.best > b.best or (a.best == b.best and a.label < b.label)
 
@@ -38,8 +42,17 @@ cdef class Rules:
 
     cdef inline int group_end(self, int first, int end, int depth) noexcept nogil:
         """The end of the rules from `first` on whose paths agree up to and including `depth`."""
+        cdef const int32_t* shared = &self.shared[0]
+        cdef int at, parts
         first += 1
-        while first < end and self.shared[first] > depth:
+        while first + STRIDE <= end and shared[first] > depth:  # near the root, groups are huge
+            parts = 0
+            for at in range(STRIDE):
+                parts |= shared[first + at] <= depth
+            if parts:
+                break
+            first += STRIDE
+        while first < end and shared[first] > depth:
             first += 1
         return first
 

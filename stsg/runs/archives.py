@@ -5,7 +5,7 @@ import math
 import mmap
 import struct
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -22,7 +22,8 @@ _HEADER = "header.json"
 _LOCAL_HEADER = struct.Struct("<26xHH")
 _ZIP64_FIELD = 20
 _PADDING_FIELD = 0xD935  # as Android's zipalign numbers it
-_CHUNK_BYTES = 1 << 18
+# Bytes checked at a time. With fewer, a model's check would often wait for the GIL.
+_STEP, _MAPPED_STEP = 1 << 24, 1 << 27
 
 
 class Archive(NamedTuple):
@@ -58,6 +59,7 @@ def load_archive(
                 header = parse_json(path, archive.read(_HEADER))
                 version = kind.check(path, header)
                 members = {name: archive.getinfo(f"{name}.npy") for name in header["arrays"]}
+            _check(file, members.values(), _MAPPED_STEP if mapped else _STEP)
             whole = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY) if mapped else None
             whole = scratch.mapped(file) if in_order else whole
             arrays = {name: _array(file, member, whole) for name, member in members.items()}
@@ -85,18 +87,26 @@ def _aligned_member(name: str, offset: int) -> zipfile.ZipInfo:
     return member
 
 
-def _array(file: IO[bytes], member: zipfile.ZipInfo, whole: Any) -> NDArray[Any]:
+def _data_start(file: IO[bytes], member: zipfile.ZipInfo) -> int:
     file.seek(member.header_offset)
-    start = file.seek(sum(_LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))), 1)
-    checksum = 0
-    for done in range(0, member.file_size, _CHUNK_BYTES):
-        chunk = file.read(min(_CHUNK_BYTES, member.file_size - done))
-        if not chunk:
-            raise EOFError("it is cut off")
-        checksum = crc32(chunk, checksum)
-    if checksum != member.CRC:
-        raise ValueError("a checksum is wrong")
-    file.seek(start)
+    return file.seek(sum(_LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))), 1)
+
+
+def _check(file: IO[bytes], members: Iterable[zipfile.ZipInfo], step: int) -> None:
+    """Through a mapping, which is faster than reading. It holds `step` bytes of that at a time."""
+    stretches = [(_data_start(file, each), each.file_size, each.CRC) for each in members]
+    whole = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    for start, size, expected in stretches:
+        checksum = 0
+        for at in range(start, start + size, step):
+            checksum = crc32(memoryview(whole)[at : min(at + step, start + size)], checksum)
+            whole.madvise(mmap.MADV_DONTNEED)
+        if checksum != expected:
+            raise ValueError("a checksum is wrong")
+
+
+def _array(file: IO[bytes], member: zipfile.ZipInfo, whole: Any) -> NDArray[Any]:
+    start = _data_start(file, member)
     if whole is None or start % npy.ARRAY_ALIGN:  # 0.2.0 did not align them
         return npy.read_array(file, allow_pickle=False)
     npy.read_magic(file)
