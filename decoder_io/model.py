@@ -184,8 +184,8 @@ class Model:
             weights = {name: float(weight) for name, weight in stored["weights"].items()}
             search = SearchSettings.from_stored(stored["search"], path)
         with ThreadPool(2) as pool:  # most of their time goes on checksums, without the GIL
-            loading_grammar = pool.submit(Grammar.load, folder / GRAMMAR_FILE)
-            loading_lm = pool.submit(CompiledModel.load, folder / LM_FILE)
+            loading_grammar = pool.submit(Grammar.load, folder / GRAMMAR_FILE, warm=True)
+            loading_lm = pool.submit(CompiledModel.load, folder / LM_FILE, warm=True)
             recipe = Recipe.load(folder, parser)
             if recipe.raw:
                 recipe.raw.warm_up()

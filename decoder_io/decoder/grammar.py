@@ -145,9 +145,11 @@ class Grammar:
         save_archive(path, _FORMAT, facts, arrays)
 
     @classmethod
-    def load(cls, path: Path, in_order: bool = False) -> "Grammar":
-        """Maps the file. One that is read only `in_order` gives its memory back as it goes."""
-        facts, arrays, version = load_archive(path, _FORMAT, mapped=not in_order, in_order=in_order)
+    def load(cls, path: Path, in_order: bool = False, warm: bool = False) -> "Grammar":
+        """Maps the file, as `load_archive` does."""
+        facts, arrays, version = load_archive(
+            path, _FORMAT, mapped=not in_order, in_order=in_order, warm=warm
+        )
         grammar = cls._of(facts, arrays)
         grammar._indexes[:] = [
             Index._make([*(arrays[f"{name}-{i}"] for name in _INDEX_ARRAYS), flat])

@@ -62,9 +62,9 @@ class CompiledModel:
         save_archive(path, _FORMAT, facts, arrays)
 
     @classmethod
-    def load(cls, path: Path) -> "CompiledModel":
-        """Maps the file."""
-        facts, arrays, _ = load_archive(path, _FORMAT, mapped=True)
+    def load(cls, path: Path, warm: bool = False) -> "CompiledModel":
+        """Maps the file, as `load_archive` does."""
+        facts, arrays, _ = load_archive(path, _FORMAT, mapped=True, warm=warm)
         classes = None
         if "classes" in facts:
             ngrams = cls(facts["classes"], arrays["class_slots"])

@@ -5,7 +5,7 @@ import math
 import mmap
 import struct
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -22,8 +22,7 @@ _HEADER = "header.json"
 _LOCAL_HEADER = struct.Struct("<26xHH")
 _ZIP64_FIELD = 20
 _PADDING_FIELD = 0xD935  # as Android's zipalign numbers it
-# Bytes checked at a time. With fewer, a model's check would often wait for the GIL.
-_STEP, _MAPPED_STEP = 1 << 24, 1 << 27
+_BYTES_AT_ONCE = 1 << 24
 
 
 class Archive(NamedTuple):
@@ -46,11 +45,12 @@ def save_archive(
 
 
 def load_archive(
-    path: Path, kind: Format, *, mapped: bool = False, in_order: bool = False
+    path: Path, kind: Format, *, mapped: bool = False, in_order: bool = False, warm: bool = False
 ) -> Archive:
     """What `save_archive` stored, once its checksums are found right.
 
-    `mapped` arrays take memory only where they are used. Writing to one leaves the file as it is.
+    `mapped` arrays take memory only where they are used, unless they are to be `warm` for their
+    first use. Writing to one leaves the file as it is.
     Those to be read `in_order` are mapped read-only, and give their memory back as scratch does.
     """
     with path.open("rb") as file:
@@ -59,9 +59,11 @@ def load_archive(
                 header = parse_json(path, archive.read(_HEADER))
                 version = kind.check(path, header)
                 members = {name: archive.getinfo(f"{name}.npy") for name in header["arrays"]}
-            _check(file, members.values(), _MAPPED_STEP if mapped else _STEP)
-            whole = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY) if mapped else None
-            whole = scratch.mapped(file) if in_order else whole
+            access = mmap.ACCESS_COPY if mapped else mmap.ACCESS_READ
+            whole: Any = mmap.mmap(file.fileno(), 0, access=access)
+            for member in members.values():
+                _check(file, member, whole, keep_pages=warm)
+            whole = scratch.mapped(file) if in_order else whole if mapped else None
             arrays = {name: _array(file, member, whole) for name, member in members.items()}
         except DamagedFileError:
             raise
@@ -92,17 +94,17 @@ def _data_start(file: IO[bytes], member: zipfile.ZipInfo) -> int:
     return file.seek(sum(_LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))), 1)
 
 
-def _check(file: IO[bytes], members: Iterable[zipfile.ZipInfo], step: int) -> None:
-    """Through a mapping, which is faster than reading. It holds `step` bytes of that at a time."""
-    stretches = [(_data_start(file, each), each.file_size, each.CRC) for each in members]
-    whole = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    for start, size, expected in stretches:
-        checksum = 0
-        for at in range(start, start + size, step):
-            checksum = crc32(memoryview(whole)[at : min(at + step, start + size)], checksum)
+def _check(file: IO[bytes], member: zipfile.ZipInfo, whole: mmap.mmap, keep_pages: bool) -> None:
+    """Through a mapping, which is faster than reading."""
+    start, checksum = _data_start(file, member), 0
+    data = memoryview(whole)[start : start + member.file_size]
+    step = len(whole) if keep_pages else _BYTES_AT_ONCE
+    for at in range(0, len(data), step):
+        checksum = crc32(data[at : at + step], checksum)
+        if not keep_pages:
             whole.madvise(mmap.MADV_DONTNEED)
-        if checksum != expected:
-            raise ValueError("a checksum is wrong")
+    if checksum != member.CRC:
+        raise ValueError("a checksum is wrong")
 
 
 def _array(file: IO[bytes], member: zipfile.ZipInfo, whole: Any) -> NDArray[Any]:
