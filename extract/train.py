@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import Future
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
 from itertools import chain, compress
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from corpora.text import TextSource
 from decoder_io.model import GRAMMAR_FILE, LM_FILE
 from decoder_io.ngram.arpa import read_arpa
 from decoder_io.ngram.classes import with_classes
+from decoder_io.ngram.estimate import estimate
 from decoder_io.ngram.model import CompiledModel, NgramModel
 from decoder_io.suitability import is_other_language
 from extract.held_out import (
@@ -41,7 +42,6 @@ from extract.training_text import RawText, files_of
 from extract.tune import (
     Tuning,
     flat_settings,
-    language_model,
     lm_checksum,
     tuned_model,
     usual_order,
@@ -50,7 +50,7 @@ from stsg.runs.job import is_finished, open_job
 from stsg.runs.ownership import share_file
 from stsg.runs.progress import Progress, silent
 from stsg.runs.sizes import return_freed_memory
-from stsg.runs.threads import all_cores
+from stsg.runs.threads import ThreadPool, all_cores
 
 HELD_OUT = "held out for tuning"
 _MOST_HELD_OUT, _HELD_OUT_RUNS = 1000, 40
@@ -134,19 +134,25 @@ def train_model(
         )
         hand_over = [text].pop  # so that the lines are freed once they are tokenised
         del pairs, text, more
-        prepare = partial(later.prepare, threads, progress)
-        run = extraction.run_text(hand_over, job.keep(RUN_IN_TRAINING), before_sampling=prepare)
-        stages, order = Stages(job), model.lm_order or usual_order(run.recipe)
+        stages, resources = Stages(job), Resources(threads or all_cores(), scratch=job.results)
+        lm_file, compiling = None, list[Future[CompiledModel]]()
 
-        def estimate() -> CompiledModel:
-            words = language_model(later.lm_text, given_lm, order, encoding, progress).compiled
-            return with_classes(words, later.lm_text, model.lm_classes)
+        def before_sampling(training: Bitext, recipe: Recipe) -> None:
+            nonlocal lm_file
+            later.prepare(threads, progress, training, recipe)
+            order = model.lm_order or usual_order(recipe)
+            lm_file = stages.path("lm", [checksums["lm"], order, model.lm_classes], ".npz")
+            progress("Preparing the language model", 0, None)
+            compiling.append(aside.submit(later.language_model, order, model.lm_classes, lm_file))
+            if resources.threads == 1:
+                compiling[0].result()
 
-        lm_file = stages.path("lm", [checksums["lm"], order, model.lm_classes], ".npz")
+        # The language model takes one thread, so it is made while the others sample.
+        with ThreadPool(1) as aside:
+            folder = job.keep(RUN_IN_TRAINING)
+            run = extraction.run_text(hand_over, folder, before_sampling=before_sampling)
+            lm = compiling[0].result()
         grammar_file = stages.path("grammar", [run.settings, model.table], ".npz")
-        lm = stored_or_made(lm_file, estimate, CompiledModel.save, CompiledModel.load, mapped=True)
-        return_freed_memory()
-        resources = Resources(threads or all_cores(), scratch=job.results)
         trained, facts = tuned_model(
             run, lm, later.held_out, model, None, grammar_file, resources, progress
         )
@@ -199,6 +205,17 @@ class _LaterInputs:
         self.lm_lines = []
         if self.given_lm:
             require_language(self.given_lm, self.lm_text)
+
+    def language_model(self, order: int, classes: int | None, file: Path | None) -> CompiledModel:
+        """It is stored in `file`, unless it is there already."""
+
+        def make() -> CompiledModel:
+            words = (self.given_lm or estimate(self.lm_text, order)).compiled
+            return with_classes(words, self.lm_text, classes)
+
+        lm = stored_or_made(file, make, CompiledModel.save, CompiledModel.load, mapped=True)
+        return_freed_memory()
+        return lm
 
 
 def _hold_out(pairs: RawPairs) -> tuple[RawPairs, RawSet]:

@@ -50,10 +50,14 @@ cdef inline uint16_t follower_bit(uint32_t word) noexcept nogil:
     return 1 << (word & 15)
 
 
+cdef inline uint32_t home_of(const Table* lm, uint32_t prefix, uint32_t word) noexcept nogil:
+    cdef uint64_t mixed = (prefix * 0x9E3779B97F4A7C15ULL ^ word) * 0xBF58476D1CE4E5B9ULL
+    return lm.first_hashed + ((mixed >> 32) * (lm.end - lm.first_hashed) >> 32)
+
+
 cdef inline uint32_t probe(const Table* lm, uint32_t prefix, uint32_t word) noexcept nogil:
     """The slot of this n-gram, or the free one where it belongs."""
-    cdef uint64_t mixed = (prefix * 0x9E3779B97F4A7C15ULL ^ word) * 0xBF58476D1CE4E5B9ULL
-    cdef uint32_t slot = lm.first_hashed + ((mixed >> 32) * (lm.end - lm.first_hashed) >> 32)
+    cdef uint32_t slot = home_of(lm, prefix, word)
     while lm.ngrams[slot].length and (
         lm.ngrams[slot].prefix != prefix or lm.ngrams[slot].word != word
     ):

@@ -7,6 +7,19 @@ import numpy as np
 
 from corpora.errors import StsgError
 
+from stsg._keys cimport prefetch
+
+cdef enum:
+    AHEAD = 8  # n-grams between a prefetch and its use
+
+
+cdef inline void expect(const Table* lm, uint32_t prefix, uint32_t word) noexcept nogil:
+    """Starts to fetch what adding this n-gram will read."""
+    cdef uint32_t suffix = lm.ngrams[prefix].suffix
+    prefetch(&lm.ngrams[home_of(lm, prefix, word)])
+    prefetch(&lm.ngrams[suffix])
+    prefetch(&lm.ngrams[home_of(lm, suffix, word)])
+
 
 cdef class Automaton:
     @staticmethod
@@ -45,6 +58,9 @@ cdef class Automaton:
                         slot = 1 + i
                         self.table.ngrams[slot] = Ngram(0, i, 0, 0, 0, 0, 1, 0)
                     else:
+                        if i + 2 * AHEAD < count:
+                            prefetch(&self.table.ngrams[slot_of[prefix[i + 2 * AHEAD]]])
+                            expect(&self.table, slot_of[prefix[i + AHEAD]], word[i + AHEAD])
                         slot = self.add(slot_of[prefix[i]], word[i])
                         if slot == 0:  # the suffixes that a pruned model lacks filled the table
                             break
