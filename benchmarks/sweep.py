@@ -86,7 +86,7 @@ def count_shards(corpus: PlainCorpus, counts: list[int], sweeps: int) -> None:
             "rules known": [shard.moves.restaurants.dish_count for shard in shards],
         }
         figures = (f"{name} {mean(x):,.0f} ({max(x):,})" for name, x in columns.items())
-        print(f"{count} shards:", "; ".join(figures))
+        print(f"{count} shards", *figures, f"log P {sampler.log_prob():,.0f}", sep="; ")
 
 
 def main() -> None:

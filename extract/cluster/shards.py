@@ -18,7 +18,15 @@ from stsg.pitman_yor import Restaurants
 from stsg.synchronous import Audiences, Pairs
 from stsg.synchronous.bases.tables import BaseTables
 from stsg.synchronous.derivations import Derivations
-from stsg.synchronous.shards import Answer, Mail, Shard, Sweep, audiences_for, batches_for
+from stsg.synchronous.shards import (
+    Answer,
+    Mail,
+    Shard,
+    Sweep,
+    audiences_for,
+    batches_for,
+    pairs_of,
+)
 from stsg.synchronous.subsets import subset
 
 _MOST_LOSSES_IN_A_ROW = 5
@@ -125,7 +133,7 @@ class RemoteShards:
         bitext, self._sweeps = self._pairs.bitext, 0
         audiences = self._cluster.submit(same, audiences_for(self._pairs, self._base, self._count))
         for number, worker in zip(range(self._count), cycle(self._cluster.workers())):
-            rows = np.arange(number, len(bitext), self._count)
+            rows = pairs_of(number, self._count, len(bitext))
             part, nodes = subset(bitext, rows)
             base = replace(self._base, production=self._base.production[nodes])
             given = part, base, self.derivations[nodes], bitext.trees.start[rows], audiences

@@ -21,8 +21,8 @@ cdef enum Kind:  # of feature
     CHILD  # plus its number among its siblings
 
 
-def find_audiences(Pairs pairs not None, const int32_t[::1] production, int shards):
-    """For shards of which the k-th has pairs k, k + shards, .."""
+def find_audiences(Pairs pairs not None, const int32_t[::1] production, int shards, int block):
+    """For shards that take `block` pairs each in turn."""
     if shards < FEWEST_SHARDS:
         return Audiences(shards, np.zeros(1 + sizeof(Audience), np.uint8))
     rows = 1 << min(MOST_BITS, (<object>pairs.total_nodes).bit_length())
@@ -52,7 +52,7 @@ def find_audiences(Pairs pairs not None, const int32_t[::1] production, int shar
                 prefetch_feature(audiences, place)
             for place in places:
                 memcpy(&row, &table[place], sizeof(row))
-                row |= 1ULL << index % shards % GROUPS
+                row |= 1ULL << index // block % shards % GROUPS
                 memcpy(&table[place], &row, sizeof(row))
     return audiences
 

@@ -5,11 +5,12 @@
 #
 #   1. `report`: each shard tells each rule's owner by how much it has changed the count in all.
 #   2. `settle`: the owner adds that up, and tells the new count to those who now have it wrong.
+#      Until the sweep's last batch, it holds a sum back while that is small beside the count.
 #   3. `correct`: they set it.
 #
-# So nothing is sent for a rule that only one shard can want, and a common rule costs a shard one
-# record each way, however many shards change it and however often. A label's total of rules goes
-# the same way, with everyone for its audience.
+# So nothing is sent for a rule that only one shard can want, and a common rule costs a shard at
+# most one record each way, however many shards change it and however often. A label's total of
+# rules goes the same way, with everyone for its audience.
 
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libcpp.vector cimport vector
@@ -52,7 +53,7 @@ cdef class Exchange:
 
     cdef vector[Change] _changes
     cdef vector[uint32_t] _features
-    cdef vector[Settled] _settled
+    cdef vector[Settled] _settled  # between batches, those held back, which the ledger lacks
     cdef vector[int64_t] _totals  # by label, for those that it owns
     cdef KeyIndex _index
 
@@ -61,4 +62,5 @@ cdef class Exchange:
 
     cdef size_t _net_changes(self) except? 0 nogil
     cdef int _add_reports(self, int sender, const Report* reports, size_t count) except -1 nogil
-    cdef int64_t _enter(self, const Report* total) except -1 nogil
+    cdef int64_t _entered(self, const Report* total) noexcept nogil
+    cdef int _enter(self, const Report* total) except -1 nogil

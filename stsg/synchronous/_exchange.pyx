@@ -63,17 +63,21 @@ cdef class Exchange:
             self._features.clear()
         return mail
 
-    def settle(self, reports):
+    def settle(self, reports, double tolerance):
+        """A change below this share of its count is held back."""
         cdef vector[string] mail = vector[string](self.audiences.shards)
         cdef const Settled* settled
         cdef const Report* items
         cdef Audience hearers
         cdef Count count
         cdef bytes theirs
-        cdef size_t i, size
+        cdef size_t i, size, held = 0
+        cdef int64_t entered
         cdef int shard
-        self._index.clear()
-        self._settled.clear()
+        with nogil:
+            self._index.clear()
+            for i in range(self._settled.size()):
+                self._index.number(index_key(self._settled[i].total.count))
         for shard, theirs in enumerate(reports):
             items, size = <const Report*><const char*>theirs, len(theirs) // sizeof(Report)
             with nogil:
@@ -83,9 +87,14 @@ cdef class Exchange:
                 if i + AHEAD < self._settled.size():
                     prefetch_change(self.ledger, key_of(self._settled[i + AHEAD].total.count))
                 settled = &self._settled[i]
-                count = settled.total.count
+                count, entered = settled.total.count, self._entered(&settled.total)
+                if max(count.customers, -count.customers) < tolerance * entered:
+                    self._settled[held] = settled[0]
+                    held += 1
+                    continue
                 hearers = settled.total.audience if count.customers else settled.reporters
-                count.customers = self._enter(&settled.total)
+                count.customers += entered
+                self._enter(&settled.total)
                 while hearers:
                     shard = lowest_bit(hearers)
                     hearers &= hearers - 1
@@ -93,6 +102,7 @@ cdef class Exchange:
                         if shard != settled.sole_reporter:
                             mail[shard].append(<const char*>&count, sizeof(Count))
                         shard += GROUPS
+            self._settled.resize(held)
         return mail
 
     def correct(self, counts):
@@ -142,16 +152,22 @@ cdef class Exchange:
                 settled = &self._settled[number]
                 settled.total.count.customers += reports[i].count.customers
                 settled.reporters |= 1ULL << sender % GROUPS
-                settled.sole_reporter = -1
+                if settled.sole_reporter != sender:
+                    settled.sole_reporter = -1
         return 0
 
-    cdef int64_t _enter(self, const Report* total) except -1 nogil:
-        """In the ledger. Returns the new count."""
-        if not total.count.high:
-            self._totals[total.label] += total.count.customers
-            return self._totals[total.label]
-        self.ledger.add(total.label, key_of(total.count), total.log_base, total.count.customers)
-        return customers_of(self.ledger, key_of(total.count))
+    cdef int64_t _entered(self, const Report* total) noexcept nogil:
+        """The count that the ledger has."""
+        if total.count.high:
+            return customers_of(self.ledger, key_of(total.count))
+        return self._totals[total.label]
+
+    cdef int _enter(self, const Report* total) except -1 nogil:
+        cdef Count count = total.count
+        if count.high:
+            return self.ledger.add(total.label, key_of(count), total.log_base, count.customers)
+        self._totals[total.label] += count.customers
+        return 0
 
 
 cdef inline Key key_of(Count count) noexcept nogil:

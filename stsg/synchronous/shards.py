@@ -1,7 +1,7 @@
 """Shards of the sampling, and the threads that run them.
 
-Shard k of n samples pairs k, k + n, .. against its own copy of the counts that it may want. After
-each batch of its pairs, two rounds of mail bring all the copies up to date: see _exchange.pxd.
+The shards take blocks of pairs in turn. Each samples its pairs against its own copy of the counts
+that it may want. After each batch, two rounds of mail bring the copies in step: see _exchange.pxd.
 """
 
 from collections.abc import Callable, Sequence
@@ -25,11 +25,14 @@ from stsg.synchronous._scorer import Scorer
 from stsg.synchronous.bases.tables import BaseTables
 from stsg.synchronous.derivations import Derivations
 
-_FEWEST_BATCHES = 16
+_USUAL_BATCHES, _FEWEST_BATCHES = 16, 4
+_MANY_SHARDS = 8
 _MOST_PAIRS_IN_A_BATCH = 1 << 14
 # A larger corpus is not all resident (`corpora.scratch`), so it is visited in runs of pairs.
 _MOST_NODES_AT_RANDOM = 1 << 23
 _PAIRS_IN_A_RUN = 256
+_FEWEST_BLOCKS = 128  # of a shard, so that all have about the same work
+_TOLERANCE = 1 / 16  # within a sweep, the share by which a count may change untold
 
 Answer = TypeVar("Answer")
 Mail = Sequence[bytes]  # an item from each shard, or for each
@@ -57,7 +60,9 @@ class Sweep:
 
 
 def batches_for(pairs: int, shards: int) -> int:
-    return max(_FEWEST_BATCHES, -(-pairs // (shards * _MOST_PAIRS_IN_A_BATCH)))
+    """Beyond `_MANY_SHARDS`, a shard's batch keeps its size, since a round has n² letters."""
+    usual = _USUAL_BATCHES * _MANY_SHARDS // max(shards, _MANY_SHARDS)
+    return max(_FEWEST_BATCHES, usual, -(-pairs // (shards * _MOST_PAIRS_IN_A_BATCH)))
 
 
 def run_for(derivations: Derivations) -> int:
@@ -68,12 +73,29 @@ def shuffled(count: int, run: int, seed: int, stream: int) -> NDArray[np.int64]:
     """The numbers below `count`, with runs of consecutive ones in random order."""
     firsts = np.arange(0, count, run, dtype=np.int64)
     shuffle(firsts, seed, stream)
-    order: NDArray[np.int64] = np.add.outer(firsts, np.arange(run))
-    return order[order < count]
+    return _runs(firsts, run, count)
+
+
+def _runs(firsts: NDArray[np.int64], length: int, end: int) -> NDArray[np.int64]:
+    numbers: NDArray[np.int64] = np.add.outer(firsts, np.arange(length))
+    return numbers[numbers < end]
+
+
+def _block_for(pairs: int, shards: int) -> int:
+    """Neighbours stay together, since they share rare words, and pages of memory."""
+    return max(1, min(pairs // (shards * _FEWEST_BLOCKS), _PAIRS_IN_A_RUN))
+
+
+def pairs_of(shard: int, shards: int, pairs: int) -> NDArray[np.int64]:
+    block = _block_for(pairs, shards)
+    firsts = np.arange(shard * block, pairs, shards * block, dtype=np.int64)
+    return _runs(firsts, block, pairs)
 
 
 def audiences_for(pairs: Pairs, base: BaseTables, shards: int) -> Audiences | None:
-    return find_audiences(pairs, base.production, shards) if shards > 1 else None
+    if shards == 1:
+        return None
+    return find_audiences(pairs, base.production, shards, _block_for(pairs.count, shards))
 
 
 class Shard:
@@ -92,7 +114,7 @@ class Shard:
         audiences: Audiences | None,
     ) -> None:
         self.number, self.derivations, self._own = number, derivations, own
-        labels = len(pairs.bitext.trees.labels)
+        self._node_start, labels = pairs.bitext.trees.start, len(pairs.bitext.trees.labels)
         counts = Restaurants(labels, 0, 1, has_tables=False, has_origins=not audiences)
         self._exchange = Exchange(counts, audiences) if audiences else None
         self.ledger = self._exchange.ledger if self._exchange else counts
@@ -116,7 +138,10 @@ class Shard:
             self._visit(sweep, batch)
         if not self._exchange:
             return [b""]
-        sent = self._exchange.settle(mail) if is_settling else self._exchange.report()
+        if is_settling:
+            sent = self._exchange.settle(mail, _TOLERANCE if batch + 1 < sweep.batches else 0)
+        else:
+            sent = self._exchange.report()
         self.bytes_received += self._travelling(mail)
         self.bytes_sent += self._travelling(sent)
         return sent
@@ -126,6 +151,10 @@ class Shard:
         if sweep.number:
             order = order[shuffled(len(order), sweep.run, sweep.seed, stream)]
         self._batches = np.array_split(order, sweep.batches)
+        if sweep.run > 1:  # runs differ much in their work, and all wait for the slowest batch
+            nodes = np.cumsum(self._node_start[order + 1] - self._node_start[order])
+            ends = nodes[-1] * np.arange(1, sweep.batches) // sweep.batches
+            self._batches = np.split(order, nodes.searchsorted(ends))
         self.bytes_sent = self.bytes_received = 0
         set_alpha(self.moves.restaurants, sweep.alpha)
 
@@ -168,7 +197,7 @@ class LocalShards:
     ) -> None:
         self.batches, self.derivations = batches_for(pairs.count, count), derivations
         audiences = audiences_for(pairs, base, count)
-        owned = (np.arange(k, pairs.count, count, dtype=np.int64) for k in range(count))
+        owned = (pairs_of(k, count, pairs.count) for k in range(count))
         self.members = [
             Shard(k, pairs, base, derivations, own, audiences) for k, own in enumerate(owned)
         ]

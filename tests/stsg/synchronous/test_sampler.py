@@ -11,7 +11,7 @@ from stsg.synchronous import Pairs
 from stsg.synchronous.bases import BASE_NAMES, get_base
 from stsg.synchronous.derivations import ghkm
 from stsg.synchronous.sampler import Sampler
-from stsg.synchronous.shards import LocalShards, shuffled
+from stsg.synchronous.shards import LocalShards, pairs_of, shuffled
 from tests.examples import TINY, bitext_of, pair, random_pairs, shard_for
 from tests.oracles import synchronous as oracle
 from tests.oracles.frequencies import excess_distance
@@ -145,19 +145,38 @@ def test_lanes_visit_the_pairs_given_and_keep_the_counts():
 
 
 @pytest.mark.parametrize("threads", [4, 9, 70])
-def test_a_shard_knows_every_count_that_its_moves_can_want_and_few_others(threads):
+def test_a_shard_knows_every_count_that_its_moves_can_want_and_few_others(threads, monkeypatch):
+    monkeypatch.setattr("stsg.synchronous.shards._FEWEST_BLOCKS", 8)
     model = Model(random_pairs(7, 300), "lexical", 5.0)
     sampler = model.sampler(threads=threads)
     for sweep in range(1, 3):
         sampler.sweep(sweep)
     lone, members = model.shard(sampler.derivations), sampler.shards.members
-    for index, (tree, _, _) in enumerate(model.pairs):
-        for node in range(1, len(oracle.nodes(tree))):
-            found = members[index % threads].moves.expand_probabilities(index, node)
-            assert found == lone.expand_probabilities(index, node)
+    owned = [pairs_of(number, threads, len(model.pairs)) for number in range(threads)]
+    assert sorted(np.concatenate(owned)) == list(range(len(model.pairs)))
+    for shard, own in zip(members, owned, strict=True):
+        for index in own:
+            for node in range(1, len(oracle.nodes(model.pairs[index][0]))):
+                found = shard.moves.expand_probabilities(index, node)
+                assert found == lone.expand_probabilities(index, node)
     known = np.mean([shard.moves.restaurants.dish_count for shard in members])
     assert known < lone.restaurants.dish_count * (0.9 if threads == 4 else 0.7)
     assert sum(shard.bytes_received for shard in members) == sampler.bytes_exchanged > 0
+
+
+def test_small_changes_are_held_back_only_until_the_sweep_ends(monkeypatch):
+    model, sent = Model(random_pairs(9, 20) * 40, "lexical", 5.0), []
+    for tolerance in (0, 0.25):
+        monkeypatch.setattr("stsg.synchronous.shards._TOLERANCE", tolerance)
+        sampler = model.sampler(threads=3)
+        sampler.sweep(1)
+        sent.append(sampler.bytes_exchanged)
+        lone = model.shard(sampler.derivations)
+        assert sampler.log_prob() == log_likelihood(lone.restaurants)
+        for shard, index in product(sampler.shards.members, range(20)):
+            assert shard.moves.base_and_count(index, 0) == lone.base_and_count(index, 0)
+            assert shard.moves.expand_probabilities(index, 1) == lone.expand_probabilities(index, 1)
+    assert sent[1] < 0.95 * sent[0]
 
 
 @pytest.mark.parametrize("threads", [1, 2])
