@@ -4,7 +4,6 @@ import argparse
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -117,13 +116,9 @@ def threads(options: argparse.Namespace, _rest: list[str]) -> None:
 
 
 def workers(options: argparse.Namespace, _rest: list[str]) -> None:
-    """A sweep on two worker processes against one, on loopback."""
-    with ExitStack() as stack:
-        samplers = []
-        for count in (1, 2):
-            local = local_cluster(count)
-            cluster = stack.enter_context(connect(stack.enter_context(local).scheduler_address))
-            samplers.append(sampler_for(options.corpora[0], options.preset, count, cluster))
+    """A sweep on two worker processes against one of them, on loopback."""
+    with local_cluster(2) as local, connect(local.scheduler_address) as cluster:
+        samplers = [sampler_for(options.corpora[0], options.preset, n, cluster) for n in (1, 2)]
         one, two = timed_in_turn(samplers, options.sweeps)
     print(f"one worker: {np.median(one):.2f} s a sweep; two: {np.median(two):.2f} s")
     print(f"two are {ratios(one, two)} times as fast")

@@ -5,7 +5,7 @@ import uuid
 from asyncio import run_coroutine_threadsafe
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import CancelledError, wait
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from itertools import count
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from corpora.errors import StsgError, missing_extra
 from corpora.workers import Calls, Result, ahead, same
+from extract.cluster.lending import Lender, Loan
 from extract.cluster.shared import Shared, call
 from extract.cluster.tasks import Kept, Tasks, joined
 
@@ -57,6 +58,7 @@ class Cluster(Tasks):
         self._checked: set[str] = set()  # the workers that have this version
         self._paused_since: dict[str, float] = {}
         super().__init__(len(self.workers()))
+        self.lender = Lender(client, self._name, self.submit)
 
     def workers(self) -> list[str]:
         """The addresses of those that can take tasks, once there is at least one."""
@@ -72,7 +74,7 @@ class Cluster(Tasks):
         return self._client.submit(function, *arguments, key=key, workers=on and [on])
 
     def gather(self, futures: Sequence[Any], needed: Collection[str] = ()) -> list[Any]:
-        """Their results, unless one of the `needed` workers goes first."""
+        """Their results. If they are bound to the `needed` workers, none of those may go first."""
         from distributed import KilledWorker
 
         # If it were to raise errors, a gathering that is given up would log a traceback.
@@ -83,7 +85,8 @@ class Cluster(Tasks):
                 if not set(self.workers()).issuperset(needed):
                     raise WorkerLostError
                 self._require_none_waiting()
-            self._survey()  # a worker that joined just now may have had a part in the results
+            if not needed:
+                self._survey()  # a worker that joined just now may have had a part in the results
             results: list[Any] = arrival.result()
             if len(results) < len(futures):
                 results = [future.result() for future in futures]  # raises the first error
@@ -94,11 +97,14 @@ class Cluster(Tasks):
         return results
 
     def share(self, make: Callable[..., object], *arguments: Any) -> Any:
-        return self.submit(same, Shared(make, *arguments))
+        """The arguments stay here, and must not change. Hold the result for as long as any array
+        is in use that a step made from it and kept."""
+        return self.lender.lend(partial(Shared, make, *arguments))
 
     def map(self, work: Callable[..., Result], calls: Calls) -> Iterator[Result]:
-        futures = (self.submit(call, work, *map(self._sealed, each)) for each in calls)
-        return (self.gather([each])[0] for each in ahead(futures, _CALLS_AHEAD * self.count))
+        started = (self._start(call, work, each, self._sealed) for each in calls)
+        for future, _loans in ahead(started, _CALLS_AHEAD * self.count):
+            yield self.gather([future])[0]
 
     def map_python(
         self, work: Callable[..., Result], calls: Calls, least: int = 0
@@ -112,11 +118,22 @@ class Cluster(Tasks):
         self, step: Callable[..., Result], calls: Calls
     ) -> Iterator[tuple[Result, list[Kept]]]:
         """Kept arrays stay on the workers, and only the pieces asked for travel."""
-        outcomes = (self.submit(_run, step, *map(self._cut, each)) for each in calls)
-        started = ((each, self.submit(itemgetter(0, 1), each)) for each in outcomes)
-        for outcome, summary in ahead(started, _CALLS_AHEAD * self.count):
+        outcomes = (self._start(_run, step, each, self._cut) for each in calls)
+        started = ((each, self.submit(itemgetter(0, 1), each), loans) for each, loans in outcomes)
+        for outcome, summary, _loans in ahead(started, _CALLS_AHEAD * self.count):
             result, lengths = self.gather([summary])[0]
             yield result, [_Remote(outcome, k, 0, length) for k, length in enumerate(lengths)]
+
+    def _start(
+        self,
+        caller: Callable[..., Any],
+        work: Callable[..., Any],
+        arguments: Sequence[Any],
+        prepare: Callable[[Any], Any],
+    ) -> tuple[Any, list[Loan]]:
+        """A call's future, and the loans that must outlast it."""
+        loans = [each for each in arguments if isinstance(each, Loan)]
+        return self.submit(caller, work, *map(prepare, arguments)), loans
 
     def _cut(self, argument: Any) -> Any:
         if isinstance(argument, list):
@@ -125,9 +142,7 @@ class Cluster(Tasks):
 
     def _sealed(self, argument: Any) -> Any:
         """Dask would search every container for futures, item by item."""
-        from distributed import Future
-
-        return argument if isinstance(argument, Future) else Shared(same, argument)
+        return argument.future if isinstance(argument, Loan) else Shared(same, argument)
 
     def _survey(self) -> list[str]:
         """The workers that have not been paused for long. New ones get their version checked."""
@@ -193,7 +208,7 @@ def connect(address: str | None) -> Iterator[Cluster | None]:
         from distributed import Client
     except ImportError:
         raise missing_extra("--scheduler", "cluster") from None
-    # Pieces of the corpus go with their tasks, so that a lost one can be sent again.
+    # A call's piece of the corpus goes with its task, and is dropped with it.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
         try:
             client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
@@ -201,7 +216,9 @@ def connect(address: str | None) -> Iterator[Cluster | None]:
             raise StsgError(f"cannot reach a Dask scheduler at {address}: {error}") from None
         with client:
             try:
-                yield Cluster(client)
+                cluster = Cluster(client)
+                with closing(cluster.lender):
+                    yield cluster
             except Exception as error:
                 if isinstance(error, CancelledError) or client.status != "running":
                     raise StsgError(

@@ -1,7 +1,9 @@
 """Rounds of messages between tasks that run at the same time, straight from worker to worker.
 
 With n shards a round has n² messages. As tasks of their own they would swamp Dask's scheduler, so
-they go over the workers' own connections, as Dask's shuffle does, and with its security.
+they go over the workers' own connections, as Dask's shuffle does, and with its security. That takes
+a worker's `handlers`, `rpc` and `state`, which no other module touches. Dask's own way, an actor,
+needs a client on every worker, and cannot tell a task that it has been cancelled.
 """
 
 import uuid
@@ -10,12 +12,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
 _HANDLER = "stsg_mail"
 _SECONDS_BETWEEN_CHECKS = 0.5
 
+_Item = TypeVar("_Item")
 _Letter = tuple[int, int, bytes]  # its round, its sender, and an item
 
 
@@ -24,23 +27,44 @@ class Address(NamedTuple):
     name: str
 
 
-class _AbandonedError(Exception):
-    """Another task has failed or cannot be reached, or the job no longer wants this one."""
+class AbandonedError(Exception):
+    """A sender has failed or cannot be reached, or the job no longer wants this task."""
 
 
-class Mailbox:
-    """Made in a task, on the worker where it stays. `number` is its place among the addresses."""
+class Inbox(Generic[_Item]):
+    """Made in a task, on the worker where it stays."""
+
+    def __init__(self) -> None:
+        from distributed import get_worker
+
+        self.address = Address(get_worker().address, uuid.uuid4().hex)
+        self.arrivals: SimpleQueue[_Item | None] = SimpleQueue()  # None: give up
+        _inboxes[self.address.name] = self
+
+    def next_letter(self) -> _Item:
+        from distributed import Status, get_worker
+
+        worker = get_worker()
+        while worker.status in (Status.running, Status.paused):
+            if worker.state.tasks[worker.get_current_task()].state == "cancelled":
+                break
+            with suppress(Empty):
+                if (letter := self.arrivals.get(timeout=_SECONDS_BETWEEN_CHECKS)) is not None:
+                    return letter
+                break
+        raise AbandonedError
+
+
+class Mailbox(Inbox[_Letter]):
+    """`number` is its place among the addresses."""
 
     def __init__(self, number: int) -> None:
         from distributed import get_worker
 
-        worker = get_worker()
-        self.address, self._number = Address(worker.address, uuid.uuid4().hex), number
-        self.arrivals: SimpleQueue[_Letter | None] = SimpleQueue()  # None: give up
+        super().__init__()
+        self._number, self._round = number, 0
         self._by_round: defaultdict[int, dict[int, bytes]] = defaultdict(dict)  # then by sender
-        self._round = 0
-        worker.handlers[_HANDLER] = _deliver
-        _mailboxes[self.address.name] = self
+        get_worker().handlers[_HANDLER] = deliver
 
     @contextmanager
     def open_to(
@@ -55,7 +79,7 @@ class Mailbox:
         secede()  # so that a task which this one waits for never waits for its thread
         try:
             yield partial(self._swap, addresses)
-        except _AbandonedError:
+        except AbandonedError:
             self._abandon(addresses)
         except Exception:
             self._abandon(addresses)
@@ -66,22 +90,9 @@ class Mailbox:
         for address, item in zip(addresses, items, strict=True):
             self._send(address, (self._round, self._number, item))
         while len(self._by_round[self._round]) < len(addresses):
-            of_round, sender, item = self._next_letter()
+            of_round, sender, item = self.next_letter()
             self._by_round[of_round][sender] = item
         return [item for _, item in sorted(self._by_round.pop(self._round).items())]
-
-    def _next_letter(self) -> _Letter:
-        from distributed import Status, get_worker
-
-        worker = get_worker()
-        while worker.status in (Status.running, Status.paused):
-            if worker.state.tasks[worker.get_current_task()].state == "cancelled":
-                break
-            with suppress(Empty):
-                if letter := self.arrivals.get(timeout=_SECONDS_BETWEEN_CHECKS):
-                    return letter
-                break
-        raise _AbandonedError
 
     def _abandon(self, addresses: Sequence[Address]) -> None:
         for address in addresses:
@@ -99,14 +110,14 @@ class Mailbox:
                 self.arrivals.put(None)
 
         if address.worker == worker.address:
-            _deliver(address.name, letter)
+            deliver(address.name, letter)
         else:
             worker.loop.add_callback(post)
 
 
-_mailboxes: WeakValueDictionary[str, Mailbox] = WeakValueDictionary()  # of this process
+_inboxes: WeakValueDictionary[str, Inbox[Any]] = WeakValueDictionary()  # of this process
 
 
-def _deliver(to: str, letter: _Letter | None) -> None:
-    if mailbox := _mailboxes.get(to):
-        mailbox.arrivals.put(letter)
+def deliver(to: str, letter: object) -> None:
+    if inbox := _inboxes.get(to):
+        inbox.arrivals.put(letter)

@@ -1,5 +1,6 @@
 """Against a real scheduler and worker processes, on loopback."""
 
+import logging
 import os
 import re
 import shutil
@@ -10,12 +11,13 @@ import time
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from benchmarks.kills import outcome
 from corpora import StsgError, read_sentences, to_tokens, write_demo_corpus
 from corpora.raw.settings import RawSettings
-from extract.cluster import connection
+from extract.cluster import connection, shards
 from extract.cluster.mail import Mailbox
 from extract.job import extract_from_text, extract_grammar
 from extract.settings import Settings
@@ -23,6 +25,7 @@ from extract.table import counting, memory
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
+dumps = pytest.importorskip("cloudpickle").dumps
 
 
 def result(folder):
@@ -60,6 +63,19 @@ def several_parts(monkeypatch):
     monkeypatch.setattr(counting, "plan_counting", lambda *_, **__: plan)
 
 
+def test_the_ways_of_a_large_corpus_give_the_same_too(in_process, extract, tmp_path, monkeypatch):
+    monkeypatch.setattr(shards, "_NODES_AT_ONCE", 7)
+    for name, value in {
+        "_MOST_NODES_AT_RANDOM": 0,
+        "_PAIRS_IN_A_RUN": 6,
+        "_FEWEST_BLOCKS": 2,
+    }.items():
+        monkeypatch.setattr(f"stsg.synchronous.shards.{name}", value)
+    extract(tmp_path / "remote", scheduler=in_process.scheduler.address, threads=5)
+    extract(tmp_path / "local", threads=5)
+    assert result(tmp_path / "remote") == result(tmp_path / "local")
+
+
 def test_two_workers_give_what_two_threads_give(cluster, extract, local, tmp_path):
     report = extract(tmp_path, scheduler=cluster.scheduler_address).report
     assert result(tmp_path) == local
@@ -93,11 +109,21 @@ def test_every_step_from_raw_text_runs_on_the_workers(cluster, tmp_path, monkeyp
     assert result(tmp_path / "remote") == result(tmp_path / "local")
 
 
-@pytest.mark.parametrize("moment", [("Sampling", 1), ("Counting rules", 2), ("Merging counts", 3)])
-def test_a_killed_worker_changes_nothing(cluster, extract, local, tmp_path, moment, caplog, capfd):
+@pytest.mark.parametrize(
+    ("moment", "choose"),
+    [
+        (("Sampling", 1), min),
+        (("Sampling", 1), max),
+        (("Counting rules", 2), min),
+        (("Merging counts", 3), min),
+    ],
+)
+def test_a_killed_worker_changes_nothing(
+    cluster, extract, local, tmp_path, moment, choose, caplog, capfd
+):
     with distributed.Client(cluster, set_as_default=False) as client:
         client.wait_for_workers(2)
-        victims = [min(client.run(os.getpid).items())[1]]
+        victims = [choose(client.run(os.getpid).items())[1]]
 
     def kill(stage, done, *_):
         if (stage, done) == moment and victims:
@@ -105,8 +131,32 @@ def test_a_killed_worker_changes_nothing(cluster, extract, local, tmp_path, mome
 
     extract(tmp_path, scheduler=cluster.scheduler_address, threads=2, progress=kill)
     assert not victims
-    assert "Traceback" not in caplog.text + capfd.readouterr().err
+    # The scheduler, which shares this process, may note that it wrote to the dead worker.
+    assert not [each for each in caplog.records if each.exc_info and each.levelno > logging.INFO]
+    assert "Traceback" not in capfd.readouterr().err
     assert result(tmp_path) == local
+
+
+def test_the_scheduler_keeps_no_shared_value_and_a_lost_one_is_sent_again(cluster):
+    def kept(dask_scheduler):
+        return sum(len(dumps(task.run_spec)) for task in dask_scheduler.tasks.values())
+
+    with (
+        distributed.Client(cluster, set_as_default=False) as client,
+        connection.connect(cluster.scheduler_address) as workers,
+    ):
+        client.wait_for_workers(2)
+        numbers = workers.share(np.copy, np.arange(1_000_000))
+        assert workers.run(len, numbers) == 1_000_000
+        assert client.run_on_scheduler(kept) < 100_000
+        for pid in client.run(os.getpid).values():
+            os.kill(pid, signal.SIGKILL)
+        assert workers.run(np.max, numbers) == 999_999
+
+
+def test_a_shared_value_that_cannot_be_sent_fails_its_calls(cluster):
+    with connection.connect(cluster.scheduler_address) as workers, pytest.raises(TypeError):
+        workers.run(repr, workers.share(list, (each for each in "ab")))
 
 
 def pause(dask_worker):
