@@ -13,6 +13,7 @@
 # rules goes the same way, with everyone for its audience.
 
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libcpp.string cimport string
 from libcpp.vector cimport vector
 
 from stsg._key_index cimport KeyIndex
@@ -56,10 +57,12 @@ cdef class Exchange:
     cdef vector[Settled] _settled  # between batches, those held back, which the ledger lacks
     cdef vector[int64_t] _totals  # by label, for those that it owns
     cdef KeyIndex _index
+    cdef vector[string] _mail  # kept, since new memory is slow to fill
 
     # The shard has changed the count of the rule at `root` by so much.
     cdef int note(self, Scorer scorer, int root, int customers) except -1 nogil
 
+    cdef list _take_mail(self)
     cdef size_t _net_changes(self) except? 0 nogil
     cdef int _add_reports(self, int sender, const Report* reports, size_t count) except -1 nogil
     cdef int64_t _entered(self, const Report* total) noexcept nogil

@@ -1,7 +1,6 @@
 """Keeps the shards' counts in step. See _exchange.pxd. Mail has an item for each shard."""
 
 cimport cython
-from libcpp.string cimport string
 
 from stsg._key_index cimport prefetch_key
 from stsg._keys cimport Key
@@ -24,6 +23,7 @@ cdef class Exchange:
         self.counts, self.audiences, self._index = counts, audiences, KeyIndex()
         self.ledger = Restaurants(len(counts), 0, 1, has_tables=False, is_dense=True)
         self._totals.resize(len(counts))
+        self._mail.resize(audiences.shards)
 
     cdef int note(self, Scorer scorer, int root, int customers) except -1 nogil:
         cdef const ScoredRule* rule = &scorer.rules[root].scored
@@ -36,7 +36,6 @@ cdef class Exchange:
         return 0
 
     def report(self):
-        cdef vector[string] mail = vector[string](self.audiences.shards)
         cdef vector[int32_t] by_label = vector[int32_t](self._totals.size())
         cdef const uint32_t* features = self._features.data()
         cdef const Change* change
@@ -54,18 +53,17 @@ cdef class Exchange:
                 audience = audience_of(
                     self.audiences, features + change.first_feature, change.features
                 )
-                post(mail, Report(change.count, logarithm(change.base), audience, change.label))
+                post(self._mail, Report(change.count, logarithm(change.base), audience, change.label))
                 by_label[change.label] += change.count.customers
             for k in range(<int>by_label.size()):
                 if by_label[k]:
-                    post(mail, Report(Count(0, k, by_label[k]), 0, self.audiences.everyone, k))
+                    post(self._mail, Report(Count(0, k, by_label[k]), 0, self.audiences.everyone, k))
             self._changes.clear()
             self._features.clear()
-        return mail
+        return self._take_mail()
 
     def settle(self, reports, double tolerance):
         """A change below this share of its count is held back."""
-        cdef vector[string] mail = vector[string](self.audiences.shards)
         cdef const Settled* settled
         cdef const Report* items
         cdef Audience hearers
@@ -100,10 +98,10 @@ cdef class Exchange:
                     hearers &= hearers - 1
                     while shard < self.audiences.shards:
                         if shard != settled.sole_reporter:
-                            mail[shard].append(<const char*>&count, sizeof(Count))
+                            self._mail[shard].append(<const char*>&count, sizeof(Count))
                         shard += GROUPS
             self._settled.resize(held)
-        return mail
+        return self._take_mail()
 
     def correct(self, counts):
         cdef const Count* items
@@ -120,6 +118,13 @@ cdef class Exchange:
                         self.counts.assign(key_of(items[i]), items[i].customers)
                     else:
                         self.counts.assign_total(items[i].low, items[i].customers)
+
+    cdef list _take_mail(self):
+        cdef list mail = self._mail
+        cdef size_t shard
+        for shard in range(self._mail.size()):
+            self._mail[shard].clear()
+        return mail
 
     cdef size_t _net_changes(self) except? 0 nogil:
         """Leaves one change for each rule whose count differs, and returns their number."""
