@@ -1,6 +1,7 @@
 """Time and memory on large corpora. Each folder holds train.tree, train.align and the strings."""
 
 import argparse
+import resource
 import tempfile
 import time
 from collections.abc import Callable
@@ -55,6 +56,8 @@ def client_share(options: argparse.Namespace, rest: list[str]) -> None:
             f"CPU s: client {client.cpu_seconds:.1f} ({share:.1%}), "
             f"scheduler {scheduler:.1f}, workers {workers:.1f}"
         )
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        print(f"peak MiB: client {client.peak_mib:,.0f}, scheduler {peak:,.0f}")
         local = extracted(options, here, "--threads", 2, *rest)
         first, second = outcome(there), outcome(here)
         differing = {name for name in first | second if first.get(name) != second.get(name)}

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 import time
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from statistics import mean
 
@@ -69,12 +69,12 @@ def our_seconds(corpus: PlainCorpus, sweeps: int, seeds: int) -> float:
     return mean(seconds)
 
 
-def count_shards(corpus: PlainCorpus, counts: list[int], sweeps: int) -> None:
+def count_shards(corpus: PlainCorpus, counts: list[int], sweeps: int, seeds: int) -> None:
     """The mean shard's and the busiest one's share of the last sweep, with the default settings."""
-    settings = Settings()
     bitext = read_bitext(corpus.trees, corpus.strings, corpus.links).bitext
-    bitext = replace(bitext, trees=binarize(bitext.trees, settings.binarize))
-    for count in counts:
+    bitext = replace(bitext, trees=binarize(bitext.trees, Settings().binarize))
+    for count, seed in product(counts, range(1, seeds + 1)):
+        settings = Settings(seed=seed)
         sampler = new_sampler(bitext, settings, Chain.start(bitext, settings), count)
         shards = sampler.shards.members
         for number in range(1, sweeps + 1):
@@ -101,7 +101,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         corpus = PlainCorpus.unpack(options.corpus, Path(folder), options.pairs)
         if options.shards:
-            count_shards(corpus, options.shards, options.sweeps)
+            count_shards(corpus, options.shards, options.sweeps, options.seeds)
             return
         if options.worm:
             theirs = worm_seconds(options.worm, corpus, Path(folder), options.sweeps)

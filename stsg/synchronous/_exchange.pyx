@@ -40,6 +40,7 @@ cdef class Exchange:
         cdef const uint32_t* features = self._features.data()
         cdef const Change* change
         cdef Audience audience
+        cdef Report report
         cdef size_t count, i
         cdef int k
         with nogil:
@@ -53,11 +54,13 @@ cdef class Exchange:
                 audience = audience_of(
                     self.audiences, features + change.first_feature, change.features
                 )
-                post(self._mail, Report(change.count, logarithm(change.base), audience, change.label))
+                report = Report(change.count, logarithm(change.base), audience, change.label)
+                post(self._mail, report)
                 by_label[change.label] += change.count.customers
             for k in range(<int>by_label.size()):
                 if by_label[k]:
-                    post(self._mail, Report(Count(0, k, by_label[k]), 0, self.audiences.everyone, k))
+                    report = Report(Count(0, k, by_label[k]), 0, self.audiences.everyone, k)
+                    post(self._mail, report)
             self._changes.clear()
             self._features.clear()
         return self._take_mail()

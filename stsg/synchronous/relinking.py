@@ -36,12 +36,12 @@ def refined_links(
     def calls() -> Iterator[tuple[Any, ...]]:
         for rows in ranges_of(bitext.trees.start, _NODES_AT_ONCE):
             part, nodes = subset(bitext, slice(rows.start, rows.stop))
-            yield shared, base.production[nodes], part, [each[nodes] for each in samples]
+            piece = base.production[nodes], part, [each[nodes] for each in samples]
+            yield shared, workers.share(same, piece)  # or it would wait on a cluster's scheduler
 
     return joined_links(workers.map(_voted, calls()))
 
 
-def _voted(
-    base: BaseTables, production: NDArray[np.int32], part: Bitext, samples: list[Derivations]
-) -> Links:
+def _voted(base: BaseTables, piece: tuple[NDArray[np.int32], Bitext, list[Derivations]]) -> Links:
+    production, part, samples = piece
     return Links(*vote_on_links(Pairs(part), replace(base, production=production), samples))
