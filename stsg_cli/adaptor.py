@@ -1,6 +1,5 @@
 """`stsg adaptor` and its commands."""
 
-import gc
 import json
 from pathlib import Path
 from typing import Annotated, Unpack
@@ -89,7 +88,6 @@ def variational(
             **job,
         )
     _print_files(output, bool(run.segmentation))
-    gc.freeze()  # Python's last searches for garbage would be a fortieth of a short fit
 
 
 @command("adaptor morphology")
