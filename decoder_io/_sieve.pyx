@@ -16,6 +16,7 @@ cdef enum:
     KIND_MASK = (1 << KIND_BITS) - 1
     LONGEST = 8  # n-gram
     BITS_A_TOKEN = 16
+    FEWEST_BITS = 1 << 22  # so many stay in the cache, and let few rules pass by chance
     ONE_WORD = 3  # tokens: a preterminal's brackets, and its word
 
 
@@ -51,7 +52,7 @@ cdef class Sieve:
             while not open_until.empty() and open_until.back() == at + 1:
                 tokens.push_back(CLOSE)
                 open_until.pop_back()
-        self.shift = 64 - max(3, int(BITS_A_TOKEN * tokens.size()).bit_length())
+        self.shift = 64 - int(max(BITS_A_TOKEN * tokens.size(), FEWEST_BITS)).bit_length()
         self.marks.resize(<size_t>1 << (61 - self.shift))
         with nogil:
             for first in range(<Py_ssize_t>tokens.size()):

@@ -214,6 +214,7 @@ class _LaterInputs:
             return with_classes(words, self.lm_text, classes)
 
         lm = stored_or_made(file, make, CompiledModel.save, CompiledModel.load, mapped=True)
+        del self.lm_text
         return_freed_memory()
         return lm
 

@@ -41,6 +41,7 @@ _BATCH_WORDS = 200  # or nodes; a thread takes whole inputs of about this many a
 # What each thread may keep of the rules that it has met. Starting again costs time in step with the
 # grammar's size, so a frugal decoder's share grows with that too.
 _KEPT_BYTES, _FRUGAL_BYTES, _FRUGAL_BYTES_A_RULE = 384 << 20, 16 << 20, 32
+_KEPT_BY_ALL_THREADS = 2 << 30
 
 
 def feature_names(grammar: Grammar, lm: CompiledModel, settings: SearchSettings) -> tuple[str, ...]:
@@ -108,7 +109,8 @@ class Decoder:
         self._columns = _kernel_features(grammar, self._stateful)
         self.feature_names = _in_use(self._columns, grammar, settings)
         little = max(_FRUGAL_BYTES, _FRUGAL_BYTES_A_RULE * len(grammar.label))
-        self._kept_bytes = min(little, _KEPT_BYTES) if frugal else _KEPT_BYTES
+        share = min(_KEPT_BYTES, max(_FRUGAL_BYTES, _KEPT_BY_ALL_THREADS // threads))
+        self._kept_bytes = min(little, share) if frugal else share
         self._source_words = Vocabulary(grammar.source_words)
         self._target_words = Vocabulary(grammar.target_words)
         self._output_words = self._written(grammar.target_words)
