@@ -8,7 +8,7 @@ from benchmarks.peers import PlainCorpus, travatar_pipeline
 from corpora.text import read_lines
 from stsg.runs.job import read_report
 
-_TRAVATAR = ["--format", "travatar", "--tree-side", "source"]
+_TRAVATAR = ["--format", "travatar", "--tree-side", "source", "--threads", 1]  # as its own has
 _RUNS = {
     "composed GHKM": ["--method", "ghkm", "--binarize", "right", "--compose", 4, *_TRAVATAR],
     "default, tree-to-string": _TRAVATAR,

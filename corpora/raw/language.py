@@ -3,7 +3,7 @@
 import json
 import string
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, get_args
@@ -31,6 +31,7 @@ from corpora.raw.spacing import (
 )
 from corpora.raw.units import Units
 from corpora.raw.words import split_words
+from corpora.remembered import Remembered
 from corpora.text import split_tokens
 
 _SPACING_LINES = 2000  # enough to tell how a language is spaced
@@ -149,8 +150,8 @@ class Language:
         return run_finder(self.segmenter)(line) if self.spacing == "unspaced" else line.split()
 
     @cached_property
-    def _tokens_of(self) -> "_Remembered":
-        return _Remembered(self._tokenize_chunk)
+    def _tokens_of(self) -> Remembered[str]:
+        return Remembered(self._tokenize_chunk, _REMEMBERED_CHUNKS)
 
     def _tokenize_chunk(self, chunk: str) -> str:
         if self.spacing == "unspaced" and is_unspaced(chunk):
@@ -200,19 +201,6 @@ class Language:
     @cached_property
     def _segment(self) -> Segment:
         return load_segmenter(self.segmenter, self.casing.language, self.units)
-
-
-class _Remembered(dict[str, str]):
-    """A function's results. Looking one up takes half the time that it would in `lru_cache`."""
-
-    def __init__(self, function: Callable[[str], str]) -> None:
-        self._function = function
-
-    def __missing__(self, key: str) -> str:
-        if len(self) == _REMEMBERED_CHUNKS:
-            self.clear()
-        value = self[key] = self._function(key)
-        return value
 
 
 @lru_cache(maxsize=1)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping
-from functools import lru_cache
 from typing import NamedTuple
 
 Spell = Callable[[str], str]
@@ -29,7 +28,6 @@ class Entities:
         escaped = f"&(?={self._mark}{_NUMBER})"
         special = re.compile("|".join([escaped, _CONTROLS, *patterns]), re.DOTALL)
 
-        @lru_cache(1 << 16)  # each block of a table has much the same words
         def escape(token: str) -> str:
             # Few tokens need it, and a search alone is the faster.
             return special.sub(self._escape, token) if special.search(token) else token

@@ -1,21 +1,30 @@
 """The layout of one line of a table, described part by part and then spelled by the kernel."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import repeat
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from corpora.remembered import Remembered
 from decoder_io.formats._lines import LineWriter
-from decoder_io.formats.escaping import Spelling
+from decoder_io.formats.escaping import Spell, Spelling
 from stsg.synchronous.rules import RuleTable
 
 _RULES_IN_A_BLOCK = 2000  # so few that their text stays in the processor's cache
+_MOST_WORDS = 1 << 17
 
 
 def _fill(template: str, tokens: Iterable[str]) -> list[bytes]:
-    return list(map(str.encode, map(template.replace, repeat("%s"), tokens)))
+    return [template.replace("%s", token).encode() for token in tokens]
+
+
+@lru_cache(2)
+def _word_speller(template: str, spell: Spell) -> Callable[[str], bytes]:
+    """It remembers, since each block of a table has much the same words."""
+    spelled = Remembered(lambda word: template.replace("%s", spell(word)).encode(), _MOST_WORDS)
+    return spelled.__getitem__
 
 
 class Line:
@@ -52,7 +61,7 @@ class Line:
         self, variable: str, node: tuple[str, str] | None, word: str = "%s", separator: str = " "
     ) -> Self:
         """The fragment. `node` opens and closes a node; without it, just the leaves."""
-        words = _fill(word, map(self._spelling.tree_word, self._table.tree_words))
+        words = list(map(_word_speller(word, self._spelling.tree_word), self._table.tree_words))
         opens, close = (_fill(node[0], self._labels), node[1].encode()) if node else ([], b"")
         self._writer.add_side(
             True, separator.encode(), words, *self._variables(variable), opens, close
@@ -60,7 +69,7 @@ class Line:
         return self
 
     def string(self, variable: str, word: str = "%s", separator: str = " ") -> Self:
-        words = _fill(word, map(self._spelling.string_word, self._table.string_words))
+        words = list(map(_word_speller(word, self._spelling.string_word), self._table.string_words))
         self._writer.add_side(False, separator.encode(), words, *self._variables(variable), [], b"")
         return self
 

@@ -2,7 +2,6 @@
 
 import time
 import uuid
-from asyncio import run_coroutine_threadsafe
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import CancelledError, wait
 from contextlib import closing, contextmanager
@@ -75,6 +74,8 @@ class Cluster(Tasks):
 
     def gather(self, futures: Sequence[Any], needed: Collection[str] = ()) -> list[Any]:
         """Their results. If they are bound to the `needed` workers, none of those may go first."""
+        from asyncio import run_coroutine_threadsafe  # slow to import
+
         from distributed import KilledWorker
 
         # If it were to raise errors, a gathering that is given up would log a traceback.

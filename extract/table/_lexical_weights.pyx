@@ -21,12 +21,12 @@ cdef struct Word:
     double probability  # t(word | null) + Σ t(word | v), so far
 
 
-cdef double log_weight(vector[Word]& words, size_t others) noexcept nogil:
+cdef double log_weight(const Word* words, size_t count, size_t others) noexcept nogil:
     cdef Weight weight = Weight(1, 0)
     cdef double each = 1.0 / (others + 1)
-    cdef Word word
-    for word in words:
-        multiply(&weight, word.probability * each)
+    cdef size_t i
+    for i in range(count):
+        multiply(&weight, words[i].probability * each)
     return logarithm(weight)
 
 
@@ -47,25 +47,28 @@ def lexical_weights(
     cdef float[:, ::1] out = np.zeros((2, len(table)), np.float32)
     cdef vector[Word] leaves, words
     cdef Py_ssize_t rule, at
-    cdef size_t i, j
-    cdef int32_t word
+    cdef size_t i, j, leaf_count, word_count
     cdef double count
+    leaves.resize(np.diff(table.fragment_start).max(initial=0))
+    words.resize(np.diff(table.string_start).max(initial=0))
     with nogil:
         for rule in range(out.shape[1]):
-            leaves.clear()
-            words.clear()
+            # Every token is written and only a word is counted, so no branch is mispredicted.
+            leaf_count = word_count = 0
             for at in range(fragment_start[rule], fragment_start[rule + 1]):
-                if fragment[at] & ((1 << KIND_BITS) - 1) == WORD:
-                    word = fragment[at] >> KIND_BITS
-                    leaves.push_back(Word(word, tree_null[word]))
+                leaves[leaf_count].id = fragment[at] >> KIND_BITS
+                leaf_count += fragment[at] & ((1 << KIND_BITS) - 1) == WORD
             for at in range(string_start[rule], string_start[rule + 1]):
-                if string[at] >= 0:
-                    words.push_back(Word(string[at], string_null[string[at]]))
-            for i in range(leaves.size()):
-                for j in range(words.size()):
+                words[word_count].id = string[at]
+                word_count += string[at] >= 0
+            for j in range(word_count):
+                words[j].probability = string_null[words[j].id]
+            for i in range(leaf_count):
+                leaves[i].probability = tree_null[leaves[i].id]
+                for j in range(word_count):
                     count = value_of(&together.table, leaves[i].id, words[j].id)
                     words[j].probability += count / tree_total[leaves[i].id]
                     leaves[i].probability += count / string_total[words[j].id]
-            out[0, rule] = log_weight(words, leaves.size())
-            out[1, rule] = log_weight(leaves, words.size())
+            out[0, rule] = log_weight(words.data(), word_count, leaf_count)
+            out[1, rule] = log_weight(leaves.data(), leaf_count, word_count)
     return np.asarray(out)
