@@ -6,6 +6,7 @@ import random
 import signal
 import subprocess
 import threading
+import time
 from collections import Counter
 from dataclasses import replace
 from functools import partial
@@ -252,6 +253,8 @@ def test_an_interrupt_does_not_wait_for_a_chain_in_a_long_line(monkeypatch):
     released, finished = threading.Event(), threading.Event()
 
     def long_sweep(*_):
+        # This starts as the main thread drops the GIL to wait, when CPython can miss a signal.
+        time.sleep(0.5)
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         released.wait(30)
         finished.set()
