@@ -206,7 +206,8 @@ def connect(address: str | None) -> Iterator[Cluster | None]:
         return
     try:
         import dask
-        from distributed import Client
+
+        from extract.cluster.client import Client
     except ImportError:
         raise missing_extra("--scheduler", "cluster") from None
     # A call's piece of the corpus goes with its task, and is dropped with it.

@@ -7,6 +7,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import threading
 import time
 from functools import partial
 from pathlib import Path
@@ -300,10 +301,13 @@ def test_tls_comes_from_dasks_configuration(extract, local, tmp_path):
     assert result(tmp_path / "run") == local
 
 
-def test_an_unreachable_scheduler_is_named(extract, tmp_path):
+@pytest.mark.parametrize("scheme", ["tcp", "tls", "unknown"])
+def test_an_unreachable_scheduler_is_named_and_leaves_nothing(extract, tmp_path, scheme):
+    before = set(threading.enumerate())
     with socket.socket() as unserved:
         unserved.bind(("127.0.0.1", 0))
-        address = f"tcp://127.0.0.1:{unserved.getsockname()[1]}"
+        address = f"{scheme}://127.0.0.1:{unserved.getsockname()[1]}"
         with pytest.raises(StsgError, match=f"cannot reach a Dask scheduler at {address}"):
             extract(tmp_path / "run", scheduler=address)
     assert not (tmp_path / "run").exists()
+    assert "IO loop" not in {thread.name for thread in set(threading.enumerate()) - before}
